@@ -1,0 +1,24 @@
+package retry_test
+
+import (
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/reboundq/rebound/retry"
+)
+
+func ExamplePolicy() {
+	policy := retry.Policy{Initial: time.Second, MaxInterval: time.Minute, Jitter: retry.None}
+	for n := range 8 {
+		fmt.Print(policy.Delay(n).Seconds(), " ")
+	}
+	// Output: 1 2 4 8 16 32 60 60
+}
+
+func ExampleFromHTTP() {
+	resp := &http.Response{StatusCode: http.StatusTooManyRequests, Header: http.Header{"Retry-After": {"60"}}}
+	err := retry.FromHTTP(resp)
+	fmt.Println(err, "- wait at least", retry.Classify(err).Wait)
+	// Output: HTTP 429 Too Many Requests - wait at least 1m0s
+}
