@@ -1,0 +1,56 @@
+GO        ?= go
+TESTFLAGS ?=
+ARGS      ?=
+VERSION   ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+
+MODULES      := $(dir $(wildcard go.mod bench/go.mod))
+STAMP         = -X github.com/reboundq/rebound/internal/cli.version=$(VERSION)
+LINT_VERSION := v2.15.0
+# golangci-lint comes from PATH if it has the right version, and is built into .tools otherwise.
+LINT := $(if $(findstring $(LINT_VERSION:v%=%),$(shell golangci-lint version --short 2>/dev/null)),$(shell command -v golangci-lint),$(CURDIR)/.tools/$(LINT_VERSION)/golangci-lint)
+
+.PHONY: build demo test lint vet bench dist clean
+
+# The four commands, in bin/.
+build:
+	$(GO) build -ldflags '$(STAMP)' -o bin/ ./cmd/...
+
+# Tasks succeed, retry, go dead and are replayed, on the embedded server.
+demo:
+	@$(GO) run ./internal/demo
+
+# Tests that need redis-server or chromium skip where it is missing.
+test:
+	$(GO) test $(TESTFLAGS) ./...
+
+lint: $(LINT)
+	@set -e; for module in $(MODULES); do \
+		echo "golangci-lint $$module"; \
+		(cd $$module && '$(LINT)' run --allow-serial-runners --config '$(CURDIR)/.golangci.yml' ./...); \
+	done
+
+vet:
+	@set -e; for module in $(MODULES); do echo "go vet $$module"; $(GO) -C $$module vet ./...; done
+
+# Rebound beside its peers. Needs redis-server.
+bench:
+	$(GO) -C bench run . $(ARGS)
+
+# One archive for each platform, in dist/.
+dist:
+	rm -rf dist
+	@set -e; for platform in $(PLATFORMS); do \
+		os=$${platform%/*} arch=$${platform#*/}; name=rebound_$(VERSION)_$${os}_$$arch; \
+		CGO_ENABLED=0 GOOS=$$os GOARCH=$$arch $(GO) build -trimpath -ldflags '-s -w $(STAMP)' -o dist/$$name/ ./cmd/...; \
+		cp -R LICENSE README.md docs dist/$$name/; \
+		tar -C dist -czf dist/$$name.tar.gz $$name; \
+		rm -r dist/$$name; \
+		echo dist/$$name.tar.gz; \
+	done
+
+clean:
+	rm -rf bin dist .tools
+
+$(CURDIR)/.tools/$(LINT_VERSION)/golangci-lint:
+	GOBIN='$(@D)' $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)

@@ -1,0 +1,83 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"reflect"
+	"regexp"
+	"strconv"
+	"time"
+
+	"github.com/alecthomas/kong"
+)
+
+var errEmpty = errors.New("the value is empty")
+
+// mappers make an empty value bad usage in every flag and argument. It is usually
+// an unset shell variable, and must not turn a filter into "everything".
+func mappers() []kong.Option {
+	return []kong.Option{kong.KindMapper(reflect.String, kong.MapperFunc(decodeString))}
+}
+
+func decodeString(ctx *kong.DecodeContext, target reflect.Value) error {
+	token := ctx.Scan.Pop()
+	if token.IsEOL() || !token.IsValue() {
+		return fmt.Errorf("expected a value but got %q", token)
+	}
+	if token.String() == "" {
+		return errEmpty
+	}
+	target.SetString(token.String())
+	return nil
+}
+
+// refuseEmptyLists covers repeatable flags, where kong drops an empty value.
+func refuseEmptyLists(command *kong.Context) error {
+	for _, step := range command.Path {
+		if step.Flag != nil && step.Flag.IsSlice() && step.Flag.Target.Len() == 0 {
+			return fmt.Errorf("%s: %w", step.Flag.ShortSummary(), errEmpty)
+		}
+	}
+	return nil
+}
+
+// Duration is a length of time in a flag or a file: Go's form, which may start
+// with days, as in 500ms, 1h30m or 7d. It is never negative.
+type Duration time.Duration
+
+var daysPattern = regexp.MustCompile(`^(\d+(?:\.\d+)?)d(.*)$`)
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (d *Duration) UnmarshalText(text []byte) error {
+	days, rest := 0.0, string(text)
+	if m := daysPattern.FindStringSubmatch(rest); m != nil {
+		days, _ = strconv.ParseFloat(m[1], 64) // too large is +Inf, which is refused below
+		rest = "0s" + m[2]
+	}
+	parsed, err := time.ParseDuration(rest)
+	whole := days * float64(24*time.Hour)
+	if err != nil || parsed < 0 || whole+float64(parsed) >= math.MaxInt64 {
+		return fmt.Errorf("%q is not a duration such as 500ms, 30s, 1h30m or 7d", text)
+	}
+	*d = Duration(time.Duration(whole) + parsed)
+	return nil
+}
+
+// Time is a moment in a flag or a file: RFC 3339, or a date with an optional
+// time of day in the local zone.
+type Time struct{ time.Time }
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (t *Time) UnmarshalText(text []byte) error {
+	for _, layout := range []string{
+		time.RFC3339, "2006-01-02 15:04:05Z07:00", "2006-01-02T15:04:05", time.DateTime,
+		"2006-01-02T15:04", "2006-01-02 15:04", time.DateOnly,
+	} {
+		if parsed, err := time.ParseInLocation(layout, string(text), time.Local); err == nil {
+			t.Time = parsed
+			return nil
+		}
+	}
+	return fmt.Errorf("%q is not a time such as 2030-01-31T09:00:00Z, \"2030-01-31 09:00\" or 2030-01-31", text)
+}
