@@ -81,9 +81,9 @@ func TestDurationsTakeDaysAndNeedAUnit(t *testing.T) {
 		"0": 0, "1.5s": 1500 * time.Millisecond, "7d": 168 * time.Hour, "1d12h": 36 * time.Hour, "0.5d": 12 * time.Hour,
 		"": refused, "10": refused, "-1s": refused, "1d-1h": refused, "1d5": refused, "999999d": refused,
 	} {
-		got := Duration(refused)
-		if err := got.UnmarshalText([]byte(text)); time.Duration(got) != want || (err != nil) != (want == refused) {
-			t.Errorf("%q gives %v, %v; want %v", text, time.Duration(got), err, want)
+		got := Duration{refused}
+		if err := got.UnmarshalText([]byte(text)); got.Duration != want || (err != nil) != (want == refused) {
+			t.Errorf("%q gives %v, %v; want %v", text, got.Duration, err, want)
 		}
 	}
 }

@@ -43,8 +43,9 @@ func refuseEmptyLists(command *kong.Context) error {
 }
 
 // Duration is a length of time in a flag or a file: Go's form, which may start
-// with days, as in 500ms, 1h30m or 7d. It is never negative.
-type Duration time.Duration
+// with days, as in 500ms, 1h30m or 7d. It is never negative. It is a struct
+// because a TOML decoder would fill an integer type from "grace = 30", in nanoseconds.
+type Duration struct{ time.Duration }
 
 var daysPattern = regexp.MustCompile(`^(\d+(?:\.\d+)?)d(.*)$`)
 
@@ -60,7 +61,7 @@ func (d *Duration) UnmarshalText(text []byte) error {
 	if err != nil || parsed < 0 || whole+float64(parsed) >= math.MaxInt64 {
 		return fmt.Errorf("%q is not a duration such as 500ms, 30s, 1h30m or 7d", text)
 	}
-	*d = Duration(time.Duration(whole) + parsed)
+	d.Duration = time.Duration(whole) + parsed
 	return nil
 }
 
