@@ -28,6 +28,7 @@ type Server struct {
 	client *redis.Client
 	// process is nil for miniredis.
 	process *process
+	mini    *embedded.Server
 }
 
 // Each runs f as two parallel subtests, on a fresh miniredis and a fresh real server.
@@ -51,8 +52,13 @@ func Mini(t testing.TB) *Server {
 	t.Cleanup(mini.Close)
 	u, err := url.Parse(mini.URL())
 	must(t, err)
-	return newServer(t, *u)
+	s := newServer(t, *u)
+	s.mini = mini
+	return s
 }
+
+// SetTime stops the clock of a server from Mini at the given time.
+func (s *Server) SetTime(now time.Time) { s.mini.Miniredis().SetTime(now) }
 
 func newServer(t testing.TB, u url.URL) *Server {
 	t.Helper()
