@@ -1,0 +1,185 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+)
+
+var enqueueScript = writeScript("enqueue")
+
+// intake is a queue's group commit: a lone submission goes at once, and those
+// that arrive during a call share the next.
+type intake struct {
+	mu      sync.Mutex
+	waiting []*Submission
+	sending bool
+	// trouble is why the last call could not be sent, if it could not.
+	trouble error
+}
+
+// Submission is some tasks on their way into one queue.
+type Submission struct {
+	queue *Queue
+	tasks []Encoded
+	bytes int
+	since time.Time // when it first met trouble
+	done  chan struct{}
+
+	err     error
+	refused map[string]error
+}
+
+// Submit starts to enqueue tasks, which must fit in one call. They enter in the
+// order of submission.
+func (q *Queue) Submit(tasks []Encoded) *Submission {
+	s := &Submission{queue: q, tasks: tasks, done: make(chan struct{})}
+	for i := range tasks {
+		s.bytes += tasks[i].Size()
+	}
+	in := &q.intake
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.waiting = append(in.waiting, s)
+	if !in.sending {
+		in.sending = true
+		go q.flush()
+	}
+	return s
+}
+
+// Wait returns the tasks that were refused, by ref, or the error of them all.
+// If ctx ends first, the tasks are withdrawn, unless they are already in a call.
+func (s *Submission) Wait(ctx context.Context) (refused map[string]error, err error) {
+	select {
+	case <-s.done:
+		return s.refused, s.err
+	case <-ctx.Done():
+	}
+
+	in := &s.queue.intake
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if i := slices.Index(in.waiting, s); i >= 0 {
+		in.waiting = slices.Delete(in.waiting, i, i+1)
+		if in.trouble != nil {
+			return nil, fmt.Errorf("%w (%w)", in.trouble, ctx.Err())
+		}
+		return nil, ctx.Err()
+	}
+	select {
+	case <-s.done:
+		return s.refused, s.err
+	default:
+		return nil, fmt.Errorf("%w: %w", ErrUnknownOutcome, ctx.Err())
+	}
+}
+
+// flush sends what is waiting until nothing is. It runs on the store's context,
+// so that no caller's cancellation fails another's tasks.
+func (q *Queue) flush() {
+	for failures := 0; ; {
+		batch := q.intake.take()
+		if batch == nil {
+			return
+		}
+		refused, err := q.enqueue(batch)
+		if err != nil && passing(err) && !errors.Is(err, ErrUnknownOutcome) {
+			// Redis has seen nothing, so callers may still withdraw.
+			q.intake.putBack(batch, err)
+			Pause(q.store.life, failures)
+			failures++
+			continue
+		}
+		failures = 0
+		for _, s := range batch {
+			s.refused, s.err = refused, err
+			close(s.done)
+		}
+	}
+}
+
+func (in *intake) take() []*Submission {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.trouble = nil
+	if len(in.waiting) == 0 {
+		in.sending, in.waiting = false, nil
+		return nil
+	}
+	n, tasks, bytes := 0, 0, 0
+	for _, s := range in.waiting {
+		tasks, bytes = tasks+len(s.tasks), bytes+s.bytes
+		if n > 0 && (tasks > BatchSize || bytes > BatchBytes) {
+			break
+		}
+		n++
+	}
+	batch := slices.Clone(in.waiting[:n])
+	in.waiting = slices.Delete(in.waiting, 0, n)
+	return batch
+}
+
+// putBack returns an unsent batch to the front, and fails whatever has run out
+// of patience.
+func (in *intake) putBack(batch []*Submission, trouble error) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.trouble = trouble
+	in.waiting = slices.DeleteFunc(append(batch, in.waiting...), func(s *Submission) bool {
+		if s.since.IsZero() {
+			s.since = time.Now()
+		}
+		if time.Since(s.since) < patience {
+			return false
+		}
+		s.err = trouble
+		close(s.done)
+		return true
+	})
+}
+
+func (q *Queue) enqueue(batch []*Submission) (map[string]error, error) {
+	tasks := batch[0].tasks
+	if len(batch) > 1 {
+		tasks = make([]Encoded, 0, len(batch))
+		for _, s := range batch {
+			tasks = append(tasks, s.tasks...)
+		}
+	}
+	c := q.newCall(enqueueScript, make(args, 0, 2+2*len(tasks)).tasks("", tasks))
+	c.replicate = q.store.config.Replicas > 0
+	if !slices.ContainsFunc(tasks, func(e Encoded) bool { return e.mark != "" || e.history != "" }) {
+		c.keys = plainKeys
+	}
+	r, err := q.writeCall(q.store.life, c, func() bool { return c.unsure })
+	return r.refusals(), err
+}
+
+// refusals returns why features turned tasks away, by ref.
+func (r reply) refusals() map[string]error {
+	var refused map[string]error
+	for _, note := range r.all("refused") {
+		ref, reason, _ := strings.Cut(note, " ")
+		feature, detail, _ := strings.Cut(reason, " ")
+		if refused == nil {
+			refused = map[string]error{}
+		}
+		refused[ref] = refusal(feature, detail)
+	}
+	return refused
+}
+
+// refusal words what a feature's refuse hook returned.
+func refusal(feature, detail string) error {
+	switch feature {
+	case "id":
+		return fmt.Errorf("%w: the task that has this id is %s", ErrDuplicate, detail)
+	default:
+		return fmt.Errorf("refused: %s %s", feature, detail)
+	}
+}
