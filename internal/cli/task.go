@@ -1,0 +1,116 @@
+package cli
+
+import (
+	"cmp"
+	"encoding/base64"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/reboundq/rebound/queue"
+	"github.com/reboundq/rebound/retry"
+)
+
+// Task writes one task in full: its state, policy and payload, and the timeline of its attempts.
+func (o *Output) Task(task queue.Info) error {
+	if o.asJSON {
+		return o.Object(task)
+	}
+	o.field("ID", task.ID)
+	o.field("Queue", task.Queue)
+	o.field("Kind", task.Kind)
+	o.field("State", state(task))
+	o.field("Cause", task.Cause)
+	o.field("Enqueued", Stamp(task.EnqueuedAt))
+	o.field("Retries", retries(task))
+	o.field("Policy", policy(task))
+	o.field("Idempotency", task.IdempotencyKey)
+	for _, name := range slices.Sorted(maps.Keys(task.Headers)) {
+		o.field("Header", name+": "+task.Headers[name])
+	}
+	if task.Binary {
+		o.field("Payload", "base64:"+base64.StdEncoding.EncodeToString(task.Payload))
+	} else {
+		o.field("Payload", string(task.Payload))
+	}
+	if n := len(task.Attempts); n == 0 || task.Attempts[n-1].Error != task.Error {
+		o.field("Error", task.Error)
+	}
+	o.timeline(task)
+	return nil
+}
+
+func (o *Output) field(name, value string) {
+	if value != "" {
+		o.Linef("%-12s %s", name, value)
+	}
+}
+
+func (o *Output) timeline(task queue.Info) {
+	if len(task.Attempts) > 0 {
+		o.Line("")
+	}
+	var before queue.Attempt
+	for _, a := range task.Attempts {
+		if a.Replay > before.Replay {
+			o.Linef("Replay %d", a.Replay)
+			before.Number = 0
+		}
+		if skipped := a.Number - before.Number - 1; skipped > 0 {
+			o.Linef("(%s not kept)", Count(skipped, "attempt"))
+		}
+		heading := fmt.Sprintf("Attempt %d at %s on %s, for %s", a.Number, Stamp(a.StartedAt), cmp.Or(a.Worker, "-"), a.Duration.Round(time.Millisecond))
+		if a.Reason != "" {
+			heading += fmt.Sprintf(", then dead (%s)", a.Reason)
+		}
+		o.Line(heading)
+		o.Block("    ", a.Error)
+		o.Block("    ", a.Stack)
+		before = a
+	}
+	if len(task.Attempts) > 0 && task.Replays > before.Replay {
+		o.Linef("Replay %d", task.Replays)
+	}
+}
+
+func state(task queue.Info) string {
+	switch {
+	case task.State == queue.Dead:
+		return fmt.Sprintf("dead (%s) since %s", task.Reason, Stamp(task.DiedAt))
+	case !task.DueAt.IsZero():
+		return fmt.Sprintf("%s, due %s", task.State, Stamp(task.DueAt))
+	case task.Worker != "":
+		return fmt.Sprintf("%s on %s", task.State, task.Worker)
+	default:
+		return string(task.State)
+	}
+}
+
+func retries(task queue.Info) string {
+	if task.MaxRetries < 0 {
+		return strconv.Itoa(task.RetryCount)
+	}
+	return fmt.Sprintf("%d of %d", task.RetryCount, task.MaxRetries)
+}
+
+// policy names the settings that the task has, as the flags that give them.
+func policy(task queue.Info) string {
+	p := task.Policy
+	return cmp.Or(strings.TrimSpace(setting("initial", p.Initial)+setting("factor", p.Factor)+
+		setting("max-interval", p.MaxInterval)+setting("jitter", p.Jitter)+
+		setting("max-elapsed", p.MaxElapsed)+setting("timeout", task.Timeout)), "the worker's")
+}
+
+func setting[T time.Duration | float64](flag string, value T) string {
+	switch value {
+	case 0:
+		return ""
+	case retry.None:
+		return " --" + flag + " 0"
+	default:
+		return fmt.Sprintf(" --%s %v", flag, value)
+	}
+}
