@@ -91,8 +91,8 @@ func diagnose(client redis.UniversalClient, err error) (verb, reason string) {
 		return "use", "it is a sentinel (use " + sentinelForm + ")"
 	case errors.As(err, &untrusted):
 		return "trust", untrusted.Err.Error() + " (name its CA with ?tls_ca=FILE, or its name with tls_server_name)"
-	case says("certificate required"), says("bad certificate"), says("unknown certificate authority"):
-		return "log in to", "it wants a client certificate that it trusts (add ?tls_cert=FILE&tls_key=FILE)"
+	case says("remote error: tls"):
+		return "log in to", text + " (if it wants a client certificate that it trusts, add ?tls_cert=FILE&tls_key=FILE)"
 	case errors.As(err, &notTLS):
 		return "reach", "it does not speak TLS (use redis://, not rediss://)"
 	case errors.As(err, &lookup):
