@@ -48,6 +48,11 @@ type Info struct {
 	Binary         bool
 	Headers        map[string]string
 	IdempotencyKey string
+	// Key, Ordered, Unique and UniqueFor are as the options of those names set them.
+	Key       string
+	Ordered   bool
+	Unique    string
+	UniqueFor time.Duration
 
 	// MaxRetries, Timeout and Policy are those that a dead task ran under. For a
 	// live task they are those that its producer gave, and -1 or zero where the
@@ -103,6 +108,7 @@ func describe(found store.Found) Info {
 		sealedFound: sealed.Seal(found),
 		ID:          r.ID(), Queue: found.Queue, Kind: r.Kind, State: State(found.State),
 		Payload: []byte(r.Payload), Binary: r.Binary, Headers: r.Headers, IdempotencyKey: r.IdempotencyKey(),
+		Key: r.Key, Ordered: r.Ordered, Unique: r.Unique, UniqueFor: time.Duration(r.UniqueFor) * time.Millisecond,
 		MaxRetries: settings.Tries - 1, Timeout: settings.Timeout, Policy: settings.Policy,
 		RetryCount: r.Retries, Replays: r.Replays, EnqueuedAt: instant(r.EnqueuedAt()), Worker: found.Worker,
 		Reason: Reason(r.Reason), Cause: r.Cause, DiedAt: instant(r.DiedAt),
@@ -154,6 +160,10 @@ func (i Info) MarshalJSON() ([]byte, error) {
 		Binary         bool              `json:"binary,omitzero"`
 		Headers        map[string]string `json:"headers,omitempty"`
 		IdempotencyKey string            `json:"idempotency_key"`
+		Key            string            `json:"key,omitzero"`
+		Ordered        bool              `json:"ordered,omitzero"`
+		Unique         string            `json:"unique,omitzero"`
+		UniqueFor      int64             `json:"unique_for_ms,omitzero"`
 		RetryCount     int               `json:"retry_count"`
 		MaxRetries     *int              `json:"max_retries,omitzero"`
 		Replays        int               `json:"replays,omitzero"`
@@ -166,7 +176,8 @@ func (i Info) MarshalJSON() ([]byte, error) {
 		DiedAt         time.Time         `json:"died_at,omitzero"`
 		Attempts       []Attempt         `json:"attempts"`
 	}{
-		i.ID, i.Queue, i.Kind, i.State, payload, binary, i.Headers, i.IdempotencyKey, i.RetryCount, maxRetries,
+		i.ID, i.Queue, i.Kind, i.State, payload, binary, i.Headers, i.IdempotencyKey,
+		i.Key, i.Ordered, i.Unique, i.UniqueFor.Milliseconds(), i.RetryCount, maxRetries,
 		i.Replays, i.EnqueuedAt, i.DueAt, i.Worker, i.Reason, i.Error, i.Cause, i.DiedAt,
 		append([]Attempt{}, i.Attempts...),
 	})

@@ -33,6 +33,8 @@ const (
 type Event struct {
 	Type            EventType
 	ID, Queue, Kind string
+	// Key is the task's [queue.Key], if it has one.
+	Key string
 	// Attempt counts from 1, and starts again after a replay.
 	Attempt int
 	// Waited is how long the task was due before this attempt started, and Ran
@@ -63,7 +65,7 @@ func (w *Worker) Observe(observer func(Event)) {
 
 func (t *task) describe(what EventType) Event {
 	e := Event{
-		Type: what, ID: t.ID(), Queue: t.feed.queue.Name(), Kind: t.Kind, Attempt: t.number,
+		Type: what, ID: t.ID(), Queue: t.feed.queue.Name(), Kind: t.Kind, Key: t.Key, Attempt: t.number,
 		Waited: t.waited, Ran: t.ran, Delay: t.Delay, Reason: queue.Reason(t.Reason), Cause: t.Cause,
 	}
 	if t.failure != nil {

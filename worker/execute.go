@@ -38,7 +38,7 @@ func (p *pool) execute(t *task) {
 		return
 	}
 	t.attempt = Attempt{
-		ID: t.ID(), Queue: t.feed.queue.Name(), Kind: t.Kind, IdempotencyKey: t.IdempotencyKey(),
+		ID: t.ID(), Queue: t.feed.queue.Name(), Kind: t.Kind, Key: t.Key, IdempotencyKey: t.IdempotencyKey(),
 		RetryCount: t.Retries, MaxRetries: cmp.Or(t.Tries, t.handler.settings.Tries) - 1,
 		Payload: []byte(t.Payload), Binary: t.Binary, Headers: maps.Clone(t.Headers),
 	}

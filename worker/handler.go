@@ -14,6 +14,8 @@ import (
 // middleware sees.
 type Attempt struct {
 	ID, Queue, Kind string
+	// Key is the task's [queue.Key], if it has one.
+	Key string
 	// IdempotencyKey is the same on every attempt and replay of one task, and no
 	// other task has it, even one with the same ID. Pass it to the services that
 	// the handler calls, so that they can ignore a repeat.

@@ -53,6 +53,14 @@ func (s *Settings) fields(c *codec, first int) {
 type Mark struct {
 	// GivenID is the id that the caller chose.
 	GivenID string `json:"id,omitempty"`
+	// Key is the tenant or entity that the task belongs to. Ordered makes the
+	// task take its turn among the ordered ones with that key.
+	Key     string `json:"key,omitempty"`
+	Ordered bool   `json:"ordered,omitempty"`
+	// Unique is a key that no other live task has, and UniqueFor how many
+	// milliseconds it stays taken after a success.
+	Unique    string `json:"unique,omitempty"`
+	UniqueFor int64  `json:"keep,omitempty"`
 }
 
 // Record is one stored task. Times are milliseconds on Redis's clock.
@@ -132,6 +140,10 @@ func (r *Record) rareFields(c *codec) {
 	c.text(24, &r.Cause)
 	c.int64(25, &r.DiedAt)
 	r.Applied.fields(c, 26)
+	c.text(33, &r.Key)
+	c.flag(34, &r.Ordered)
+	c.text(35, &r.Unique)
+	c.int64(36, &r.UniqueFor)
 }
 
 func (r *Record) encode() string {
