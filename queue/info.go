@@ -48,6 +48,8 @@ type Info struct {
 	Binary         bool
 	Headers        map[string]string
 	IdempotencyKey string
+	// OriginalPayload is what the task was enqueued with, if it has been edited.
+	OriginalPayload []byte
 	// Key, Ordered, Unique and UniqueFor are as the options of those names set them.
 	Key       string
 	Ordered   bool
@@ -113,6 +115,9 @@ func describe(found store.Found) Info {
 		RetryCount: r.Retries, Replays: r.Replays, EnqueuedAt: instant(r.EnqueuedAt()), Worker: found.Worker,
 		Reason: Reason(r.Reason), Cause: r.Cause, DiedAt: instant(r.DiedAt),
 	}
+	if r.Edits > 0 {
+		info.OriginalPayload = []byte(r.Original)
+	}
 	if info.State == Scheduled || info.State == Retrying {
 		info.DueAt = instant(found.Score)
 	}
@@ -147,6 +152,10 @@ func (i Info) MarshalJSON() ([]byte, error) {
 	if binary {
 		payload, _ = json.Marshal(append([]byte{}, i.Payload...)) //nolint:errchkjson // bytes always encode
 	}
+	original := json.RawMessage(i.OriginalPayload)
+	if original != nil && (binary || !json.Valid(original)) {
+		original, _ = json.Marshal(i.OriginalPayload) //nolint:errchkjson // likewise
+	}
 	var maxRetries *int
 	if i.MaxRetries >= 0 {
 		maxRetries = &i.MaxRetries
@@ -158,6 +167,7 @@ func (i Info) MarshalJSON() ([]byte, error) {
 		State          State             `json:"state"`
 		Payload        json.RawMessage   `json:"payload"`
 		Binary         bool              `json:"binary,omitzero"`
+		Original       json.RawMessage   `json:"original_payload,omitzero"`
 		Headers        map[string]string `json:"headers,omitempty"`
 		IdempotencyKey string            `json:"idempotency_key"`
 		Key            string            `json:"key,omitzero"`
@@ -176,7 +186,7 @@ func (i Info) MarshalJSON() ([]byte, error) {
 		DiedAt         time.Time         `json:"died_at,omitzero"`
 		Attempts       []Attempt         `json:"attempts"`
 	}{
-		i.ID, i.Queue, i.Kind, i.State, payload, binary, i.Headers, i.IdempotencyKey,
+		i.ID, i.Queue, i.Kind, i.State, payload, binary, original, i.Headers, i.IdempotencyKey,
 		i.Key, i.Ordered, i.Unique, i.UniqueFor.Milliseconds(), i.RetryCount, maxRetries,
 		i.Replays, i.EnqueuedAt, i.DueAt, i.Worker, i.Reason, i.Error, i.Cause, i.DiedAt,
 		append([]Attempt{}, i.Attempts...),

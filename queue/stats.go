@@ -22,6 +22,8 @@ type Stats struct {
 	Retrying  int64  `json:"retrying"`
 	Waiting   int64  `json:"waiting"`
 	Dead      int64  `json:"dead"`
+	// Dropped is how many dead tasks retention has deleted, where it is asked for.
+	Dropped int64 `json:"dropped"`
 	// OldestReady is how long the task at the head of the line has been due.
 	OldestReady time.Duration `json:"oldest_ready_ns"`
 	// Totals run from the queue's first use.
@@ -50,7 +52,7 @@ func (c *Client) Stats(ctx context.Context, queues ...string) ([]Stats, error) {
 		}
 		all[i] = Stats{
 			Queue: name, Ready: s.Ready, Running: s.Running, Scheduled: s.Scheduled, Retrying: s.Retrying,
-			Waiting: s.Waiting, Dead: s.Dead, OldestReady: s.OldestReady, Totals: Totals(s.Totals),
+			Waiting: s.Waiting, Dead: s.Dead, Dropped: s.Dropped, OldestReady: s.OldestReady, Totals: Totals(s.Totals),
 		}
 	}
 	return all, nil

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"go.uber.org/zap"
-	"go.uber.org/zap/zapcore"
 
+	"github.com/reboundq/rebound/internal/logging"
 	"github.com/reboundq/rebound/internal/sealed"
 	"github.com/reboundq/rebound/internal/spec"
 	"github.com/reboundq/rebound/internal/store"
@@ -97,11 +97,7 @@ func (c Config) complete() (Config, error) {
 	c.Grace = cmp.Or(c.Grace, DefaultGrace)
 	c.MaxBytes = cmp.Or(c.MaxBytes, DefaultMaxBytes)
 	c.Queues = slices.Clone(c.Queues)
-	if c.Logger == nil {
-		encoder := zap.NewProductionEncoderConfig()
-		encoder.EncodeTime, encoder.EncodeDuration = zapcore.ISO8601TimeEncoder, zapcore.StringDurationEncoder
-		c.Logger = zap.New(zapcore.NewCore(zapcore.NewJSONEncoder(encoder), zapcore.Lock(os.Stderr), zap.WarnLevel))
-	}
+	c.Logger = logging.OrDefault(c.Logger)
 
 	switch {
 	case c.Concurrency < 0:

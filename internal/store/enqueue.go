@@ -179,6 +179,12 @@ func refusal(feature, detail string) error {
 	switch feature {
 	case "id":
 		return fmt.Errorf("%w: the task that has this id is %s", ErrDuplicate, detail)
+	case "present":
+		return ErrPresent
+	case "gone":
+		return errors.New("someone else replayed or purged it first")
+	case "edited":
+		return errors.New("someone else edited it meanwhile")
 	default:
 		return fmt.Errorf("refused: %s %s", feature, detail)
 	}

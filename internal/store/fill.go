@@ -20,7 +20,7 @@ var errPayloadMissing = errors.New("its payload is missing from Redis")
 func (r *Record) Whole() bool { return r.payloadToRead() == 0 && r.historyToRead() == 0 }
 
 func (r *Record) payloadToRead() int {
-	if r.Payload == "" && r.Damage == nil {
+	if r.Payload == "" && r.Original == "" && r.Damage == nil {
 		return r.payloadApart
 	}
 	return 0
@@ -37,7 +37,8 @@ func (r *Record) historyToRead() int {
 // payload that is gone sets Damage.
 func (q *Queue) Fill(ctx context.Context, records ...*Record) error {
 	err := q.fill(ctx, "payloads", records, (*Record).payloadToRead, func(r *Record, payload string) {
-		if r.Payload = payload; payload == "" {
+		end := max(len(payload)-r.originalApart, 0)
+		if r.Payload, r.Original = payload[:end], payload[end:]; payload == "" {
 			r.Damage = errPayloadMissing
 		}
 	})

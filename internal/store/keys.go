@@ -16,10 +16,10 @@ var keyNames = []string{
 	"scheduled", // sorted set: refs by due time
 	"payloads",  // hash: ref → a payload too large for its record
 	// An enqueue of plain tasks touches, and declares, only the keys above.
-	"other",     // a second worker's hash; differs by call
+	"other",     // a second worker's hash, or an alert target's; differs by call
 	"retrying",  // sorted set: refs by due time
 	"waiting",   // sorted set: refs that a feature holds, by when it took them
-	"dead",      // sorted set: refs by time of death
+	"dead",      // sorted set: refs by time of death; see lua/shared/dead.lua
 	"histories", // hash: ref → a history too large for its record
 	"marks",     // hash: ref → the features that the task uses
 	"leases",    // sorted set: worker incarnations by the end of their lease

@@ -29,6 +29,12 @@ type delivery struct {
 // courier returns what applies letters of a topic. Its script must skip those
 // before unseen(), and it may deliver them in several calls, in order.
 func courier(topic string) func(context.Context, delivery) error {
+	switch topic {
+	case "move":
+		return carryMove
+	case "moved":
+		return carryMoved
+	}
 	return func(context.Context, delivery) error {
 		return fmt.Errorf("%w: a letter about %q", ErrNewerFormat, topic)
 	}

@@ -74,6 +74,11 @@ type Record struct {
 	// Payload is empty until Fill if it lies apart.
 	Payload      string
 	payloadApart int
+	// Original is the payload from before the first of Edits. It lies where the
+	// payload does, and apart it is the last originalApart bytes.
+	Original      string
+	originalApart int
+	Edits         int
 	// Binary is set for a payload that is not JSON.
 	Binary bool
 	// Token is the idempotency key, where that is not the ref.
@@ -144,6 +149,11 @@ func (r *Record) rareFields(c *codec) {
 	c.flag(34, &r.Ordered)
 	c.text(35, &r.Unique)
 	c.int64(36, &r.UniqueFor)
+	if r.payloadApart == 0 {
+		c.bytes(37, &r.Original)
+	}
+	c.int(38, &r.originalApart)
+	c.int(39, &r.Edits)
 }
 
 func (r *Record) encode() string {
@@ -190,21 +200,17 @@ func (r *Record) Marked() bool { return r.Mark != Mark{} }
 
 // SetPayload replaces the payload.
 func (r *Record) SetPayload(payload string) {
-	r.Payload, r.payloadApart = payload, apart(payload)
+	r.Payload, r.payloadApart, r.originalApart = payload, 0, 0
+	if size := len(payload) + len(r.Original); size > inlineLimit {
+		r.payloadApart, r.originalApart = size, len(r.Original)
+	}
 }
 
-// PayloadSize is the payload's length, known before Fill too.
+// PayloadSize is the payload's length, with that of its original, known before Fill too.
 func (r *Record) PayloadSize() int { return max(len(r.Payload), r.payloadApart) }
 
 // Size is about how many bytes the task takes once it is filled.
 func (r *Record) Size() int { return r.PayloadSize() + max(len(r.history), r.historyApart) }
-
-func apart(part string) int {
-	if len(part) > inlineLimit {
-		return len(part)
-	}
-	return 0
-}
 
 // Revive gives a live task that still bears its death a fresh start.
 func (r *Record) Revive(replayed int64) {
@@ -229,7 +235,7 @@ type Encoded struct {
 func (r *Record) Encode() Encoded {
 	e := Encoded{Ref: r.Ref, record: r.encode()}
 	if r.payloadApart > 0 {
-		e.payload = r.Payload
+		e.payload = r.Payload + r.Original
 	}
 	if r.historyApart > 0 {
 		e.history = r.history

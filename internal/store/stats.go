@@ -17,6 +17,8 @@ type Stats struct {
 	Ready, Running, Scheduled, Retrying, Waiting, Dead int64
 	// Records is how many tasks are stored, in any state.
 	Records int64
+	// Dropped is how many dead tasks retention has deleted.
+	Dropped int64
 	// OldestReady is how long the task at the head of the list has been due.
 	OldestReady time.Duration
 	Totals
@@ -31,8 +33,8 @@ func (q *Queue) Stats(ctx context.Context) (Stats, error) {
 	stats := Stats{
 		Ready: r.number(StateReady), Running: r.number(StateRunning), Scheduled: r.number(StateScheduled),
 		Retrying: r.number(StateRetrying), Waiting: r.number(StateWaiting), Dead: r.number(StateDead),
-		Records: r.number("records"),
-		Totals:  Totals{Succeeded: r.number("done"), Retried: r.number("retried"), Died: r.number("died")},
+		Records: r.number("records"), Dropped: r.number("dropped"),
+		Totals: Totals{Succeeded: r.number("done"), Retried: r.number("retried"), Died: r.number("died")},
 	}
 	if len(r.items) == 2 {
 		var oldest Record

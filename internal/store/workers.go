@@ -66,11 +66,7 @@ func (q *Queue) Records(ctx context.Context, refs []string) ([]*Record, error) {
 	for len(refs) > 0 {
 		batch := refs[:min(len(refs), BatchSize)]
 		refs = refs[len(batch):]
-		command := append(make(args, 0, 2+len(batch)), "hmget", q.key("tasks"))
-		for i := range batch {
-			command = append(command, &batch[i])
-		}
-		stored, err := q.store.strings(ctx, command...)
+		stored, err := q.stored(ctx, batch)
 		if err != nil {
 			return nil, err
 		}
@@ -83,4 +79,13 @@ func (q *Queue) Records(ctx context.Context, refs []string) ([]*Record, error) {
 		}
 	}
 	return records, nil
+}
+
+// stored reads a batch of records as they are stored. One that is gone is "".
+func (q *Queue) stored(ctx context.Context, refs []string) ([]string, error) {
+	command := append(make(args, 0, 2+len(refs)), "hmget", q.key("tasks"))
+	for i := range refs {
+		command = append(command, &refs[i])
+	}
+	return q.store.strings(ctx, command...)
 }

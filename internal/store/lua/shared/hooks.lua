@@ -10,6 +10,8 @@
 --   gate    the task is about to be ready; true makes it wait instead
 --   start   the task is about to be handed out; true makes it wait instead
 --   stop    the task stops running and lives on: 'retrying', 'scheduled' or 'ready'
+--   pin     says why a dead task may not be replayed to another queue, where it
+--           would enter as 'new'
 --   leave   a live task ends as 'done', 'dead', 'cancelled' or 'lost', or a dead
 --           one is 'purged' or 'moved'
 --

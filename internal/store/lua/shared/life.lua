@@ -103,6 +103,19 @@ local function enter(refs, how)
   end)
 end
 
+-- without returns a list of refs and values, less those whose ref is in skip.
+local function without(fields, skip)
+  if not next(skip) then return fields end
+  local kept = {}
+  for i = 1, #fields, 2 do
+    if not skip[fields[i]] then
+      kept[#kept + 1] = fields[i]
+      kept[#kept + 1] = fields[i + 1]
+    end
+  end
+  return kept
+end
+
 -- admit stores the tasks in the arguments that start with prefix (see
 -- args.tasks), and returns the refs of those that entered. They are in no state
 -- yet.
@@ -116,17 +129,7 @@ local function admit(prefix, how)
   for _, ref in ipairs(refused) do skip[ref] = true end
   for _, hash in ipairs({ 'tasks', 'payloads', 'histories', 'marks' }) do
     local fields = args[prefix .. hash]
-    if fields and #refused > 0 then
-      local kept = {}
-      for i = 1, #fields, 2 do
-        if not skip[fields[i]] then
-          kept[#kept + 1] = fields[i]
-          kept[#kept + 1] = fields[i + 1]
-        end
-      end
-      fields = kept
-    end
-    if fields then variadic('HSET', K[hash], fields) end
+    if fields then variadic('HSET', K[hash], without(fields, skip)) end
   end
   return entered
 end

@@ -1,0 +1,116 @@
+package dlq
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/reboundq/rebound/internal/store"
+)
+
+// ErrCanary ends a replay whose first tasks did not all succeed in time. The
+// tasks after them are still dead.
+var ErrCanary = errors.New("the canary did not succeed")
+
+const (
+	defaultCanaryTimeout = 5 * time.Minute
+	canaryPoll           = 50 * time.Millisecond
+)
+
+// canary is the first tasks of a replay, on which the rest depend.
+type canary struct {
+	// want is how many to send, and 0 once they have succeeded.
+	want    int
+	timeout time.Duration
+	sent    int
+	pending map[*store.Queue][]probe
+}
+
+// probe is a replayed task, and the death that it was replayed from.
+type probe struct {
+	ref     string
+	replays int
+}
+
+func (c *canary) full() bool { return c.want > 0 && c.sent >= c.want }
+
+// room is how many of n more tasks may go before the canary is watched.
+func (c *canary) room(n int) int {
+	if c.want == 0 {
+		return n
+	}
+	return min(n, c.want-c.sent)
+}
+
+func (c *canary) add(q *store.Queue, tasks []*store.DeadTask, change store.Change) {
+	if c.want == 0 {
+		return
+	}
+	if c.pending == nil {
+		c.pending = map[*store.Queue][]probe{}
+	}
+	for _, t := range tasks {
+		if change.Refused[t.Ref] == nil {
+			c.pending[q] = append(c.pending[q], probe{t.Ref, t.Replays})
+			c.sent++
+		}
+	}
+}
+
+// watch returns once every task that was sent has succeeded, or one has not.
+func (c *canary) watch(ctx context.Context) error {
+	timeout := cmp.Or(c.timeout, defaultCanaryTimeout)
+	for deadline := time.Now().Add(timeout); ; {
+		left := 0
+		for q, probes := range c.pending {
+			probes, err := unfinished(ctx, q, probes)
+			if err != nil {
+				return err
+			}
+			c.pending[q], left = probes, left+len(probes)
+		}
+		if left == 0 {
+			c.want = 0
+			return nil
+		}
+		if time.Now().After(deadline) {
+			return fmt.Errorf("%w: %d of its %d tasks had not finished after %v (is a worker running?)", ErrCanary, left, c.sent, timeout)
+		}
+		if err := sleep(ctx, canaryPoll); err != nil {
+			return err
+		}
+	}
+}
+
+// unfinished returns the probes that are still stored, or the failure of one.
+func unfinished(ctx context.Context, q *store.Queue, probes []probe) ([]probe, error) {
+	refs := make([]string, len(probes))
+	for i, p := range probes {
+		refs[i] = p.ref
+	}
+	looks, err := q.Look(ctx, refs)
+	if err != nil {
+		return nil, err
+	}
+	var left []probe
+	for i := range looks {
+		task := &looks[i]
+		// A record counts its replay, and shows retries again, once a worker has rewritten it.
+		if task.IsDead() || task.Replays > probes[i].replays && task.Retries > 0 {
+			if err := q.FillHistories(ctx, &task.Record); err != nil {
+				return nil, err
+			}
+			last := "its record is damaged"
+			if history := task.History(); len(history) > 0 {
+				last = history[len(history)-1].Error
+			}
+			return nil, fmt.Errorf("%w: task %s failed again: %s", ErrCanary, task.ID(), last)
+		}
+		if task.Exists() {
+			left = append(left, probes[i])
+		}
+	}
+	return left, nil
+}

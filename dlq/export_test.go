@@ -1,0 +1,137 @@
+package dlq_test
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/reboundq/rebound/dlq"
+	"github.com/reboundq/rebound/internal/redistest"
+	"github.com/reboundq/rebound/internal/rig"
+	"github.com/reboundq/rebound/queue"
+)
+
+func (d desk) export(f queue.Filter) string {
+	d.T.Helper()
+	var file strings.Builder
+	if n := must(d.dead.Export(d.T.Context(), f, &file))(d.T); n != strings.Count(file.String(), "\n") {
+		d.T.Fatalf("%d tasks are not one a line: %s", n, &file)
+	}
+	return file.String()
+}
+
+// exported returns the fields of a task that users see.
+func exported(task queue.Info) map[string]any {
+	fields := map[string]any{}
+	for field, value := range reflect.ValueOf(task).Fields() {
+		if field.IsExported() {
+			fields[field.Name] = value.Interface()
+		}
+	}
+	return fields
+}
+
+func TestARoundTripLosesNothingAndIsSafeToRepeat(t *testing.T) {
+	each(t, func(t *testing.T, d desk) {
+		tasks := []queue.Task{
+			jsonTask(" {\n \"big\": 18446744073709551615, \"html\": \"<&>\u2028\" }\r\n", queue.Header("trace", "é"), queue.Timeout(time.Minute)),
+			jsonTask(padded(`"a":1`), queue.ID("mine \"1\""), queue.In("other")),
+			jsonTask(`null`), jsonTask(`"aGk="`), bytesKind.Task(nil), bytesKind.Task([]byte(`{}`)),
+		}
+		for seed := range 20 {
+			tasks = append(tasks, bytesKind.Task(rapid.SliceOfN(rapid.Byte(), seed*seed*5, -1).Example(seed)))
+		}
+		for i := range tasks {
+			tasks[i] = tasks[i].With(queue.MaxRetries(1), rig.Quick)
+		}
+		ids := d.Put(tasks...)
+		fail := func(j *job) error {
+			if j.RetryCount == 0 {
+				panic("boom")
+			}
+			return errors.New("line 1\nline 2")
+		}
+		d.work(fail)
+		d.did(1, 0)(d.dead.Edit(t.Context(), byID(ids[1]), dlq.Edit{Patch: []byte(`{"a":2}`), NewKey: true}, dlq.Options{}))
+		d.did(2, 0)(d.dead.Replay(t.Context(), byID(ids[:2]...), dlq.ReplayOptions{}))
+		d.work(fail)
+
+		file, n := d.export(all), len(ids)
+		to := newDesk(t, redistest.Mini(t))
+		to.did(n, n)(to.dead.Import(t.Context(), strings.NewReader(file+file)))
+		for _, id := range ids {
+			if got, want := exported(to.get(id)), exported(d.get(id)); !reflect.DeepEqual(got, want) {
+				t.Errorf("got  %.300v\nwant %.300v", got, want)
+			}
+		}
+		to.did(n, 0)(to.dead.Replay(t.Context(), all, dlq.ReplayOptions{}))
+		to.did(0, n)(to.dead.Import(t.Context(), strings.NewReader(file)))
+	})
+}
+
+func TestImportTakesFilesAsPeopleSaveAndMendThem(t *testing.T) {
+	each(t, func(t *testing.T, d desk) {
+		ids := d.kill(jsonTask(`{ "to": "old" }`), bytesKind.Task([]byte{0xff}, queue.ID("mine")))
+		before := d.get(ids[1])
+		listed := must(json.Marshal(before))(t)
+		file := "\ufeff" + strings.ReplaceAll(d.export(byID(ids[0])), "old", "new") + "\r\n  " + string(listed)
+		d.did(2, 0)(d.dead.Purge(t.Context(), all, dlq.Options{}))
+		d.did(2, 0)(d.dead.Import(t.Context(), strings.NewReader(file)))
+		d.did(0, 2)(d.dead.Import(t.Context(), strings.NewReader(file)))
+		if got := d.get(ids[0]).Payload; string(got) != `{"to":"new"}` {
+			t.Errorf("the mended payload is %s", got)
+		}
+		if got := d.get("mine"); string(got.Payload) != "\xff" || got.IdempotencyKey != before.IdempotencyKey || got.Error != before.Error {
+			t.Errorf("from a listing: %+v", got)
+		}
+	})
+}
+
+const goodLine = `{"id":"a","queue":"default","kind":"json","payload":1`
+
+var badLines = map[string]string{
+	goodLine:                                  "unexpected end",
+	`[1]`:                                     "not a JSON object",
+	`{"payload":1}`:                           `"id" is empty`,
+	`{"id":"b","queue":"q","kind":"k"}`:       `"payload" is missing`,
+	goodLine + `,"binary":true}`:              "base64",
+	goodLine + `,"reason":"tired"}`:           "tired",
+	goodLine + `,"died_at":"today"}`:          "today",
+	goodLine + `,"record":"wQ=="}`:            "damaged",
+	goodLine + `,"headers":{"":"x"}}`:         "empty",
+	goodLine + `,"attempts":[{"number":-1}]}`: "out of range",
+}
+
+func TestImportNamesABadLineAndKeepsWhatCameBefore(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t, redistest.Mini(t))
+	for bad, want := range badLines {
+		r, err := d.dead.Import(t.Context(), strings.NewReader(fmt.Sprintf("%s}\n\n%s\n%[1]s,\"id\":\"after\"}", goodLine, bad)))
+		if err == nil || !strings.HasPrefix(err.Error(), "line 3: ") || !strings.Contains(err.Error(), want) || r.Done+r.Skipped != 1 {
+			t.Errorf("%s: got %+v and %v, want %q", bad, r, err, want)
+		}
+	}
+	d.holds("default", 0, 1)
+}
+
+func FuzzImport(f *testing.F) {
+	for line := range badLines {
+		f.Add(line)
+	}
+	f.Add(goodLine + `,"record":"3gABEAM=","attempts":[{"duration_ms":1e300}]}`)
+	server := redistest.Mini(f)
+	f.Fuzz(func(t *testing.T, line string) {
+		d := newDesk(t, server)
+		r, _ := d.dead.Import(t.Context(), strings.NewReader(line))
+		for _, problem := range d.Broken() {
+			t.Error(problem)
+		}
+		d.did(r.Done, 0)(d.dead.Purge(t.Context(), all, dlq.Options{}))
+	})
+}

@@ -1,0 +1,40 @@
+package store
+
+import "strings"
+
+// Edit replaces the payload of a filled record, and keeps the first one.
+func (r *Record) Edit(payload string) {
+	if r.Edits == 0 {
+		r.Original = r.Payload
+	}
+	r.Edits++
+	r.SetPayload(payload)
+}
+
+// Bare returns the record's stored form without the parts that an export shows
+// in plain. It carries every other field, whatever features add.
+func (r *Record) Bare() string {
+	bare := *r
+	bare.Kind, bare.GivenID, bare.Token, bare.Headers = "", "", "", nil
+	bare.Binary, bare.Original, bare.Reason, bare.Cause, bare.DiedAt = false, "", "", "", 0
+	bare.SetPayload("")
+	bare.SetHistory(nil)
+	return bare.encode()
+}
+
+// ParseBare reads what Bare wrote.
+func ParseBare(bare string) (*Record, error) {
+	r := new(Record)
+	r.decode("", bare)
+	r.SetHistory(nil)
+	return r, r.Damage
+}
+
+// FitsRef reports whether ref is one that NewRef could have made for the record.
+func (r *Record) FitsRef(ref string) bool {
+	flag := "t"
+	if r.Marked() {
+		flag = "x"
+	}
+	return len(ref) == refLength && ref[:1] == flag && strings.Trim(ref[1:], refDigits) == ""
+}
