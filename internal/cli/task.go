@@ -31,10 +31,9 @@ func (o *Output) Task(task queue.Info) error {
 	for _, name := range slices.Sorted(maps.Keys(task.Headers)) {
 		o.field("Header", name+": "+task.Headers[name])
 	}
-	if task.Binary {
-		o.field("Payload", "base64:"+base64.StdEncoding.EncodeToString(task.Payload))
-	} else {
-		o.field("Payload", string(task.Payload))
+	o.field("Payload", payload(task.Payload, task.Binary))
+	if task.OriginalPayload != nil {
+		o.field("Original", payload(task.OriginalPayload, task.Binary))
 	}
 	if n := len(task.Attempts); n == 0 || task.Attempts[n-1].Error != task.Error {
 		o.field("Error", task.Error)
@@ -74,6 +73,13 @@ func (o *Output) timeline(task queue.Info) {
 	if len(task.Attempts) > 0 && task.Replays > before.Replay {
 		o.Linef("Replay %d", task.Replays)
 	}
+}
+
+func payload(data []byte, binary bool) string {
+	if binary {
+		return "base64:" + base64.StdEncoding.EncodeToString(data)
+	}
+	return string(data)
 }
 
 func state(task queue.Info) string {

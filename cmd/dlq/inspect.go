@@ -1,0 +1,127 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/reboundq/rebound/dlq"
+	"github.com/reboundq/rebound/internal/cli"
+	"github.com/reboundq/rebound/queue"
+)
+
+// selection is the arguments and flags that say which dead tasks are meant.
+type selection struct {
+	IDs    []string   `arg:"" optional:"" name:"id" sep:"none" help:"Only the tasks with these ids."`
+	Filter cli.Filter `embed:""`
+}
+
+func (s *selection) with(ctx context.Context, app *cli.App, use func(*dlq.Client, queue.Filter) error) error {
+	return s.Filter.With(ctx, app, s.IDs, func(q *queue.Client, f queue.Filter) error { return use(dlq.New(q), f) })
+}
+
+// positive is a count that cannot be given as 0, which would mean no limit.
+type positive int
+
+func (p positive) Validate() error {
+	if p < 1 {
+		return errors.New("it must be at least 1")
+	}
+	return nil
+}
+
+const (
+	// screenful is how many rows a terminal gets unless it asks for more.
+	screenful  = 50
+	errorWidth = 100
+)
+
+type rowLimit struct {
+	Limit positive `placeholder:"N" help:"Print at most N rows. A table on a terminal stops at 50."`
+}
+
+// reached reports whether a table is full, and on a terminal says that there is more.
+func (l rowLimit) reached(app *cli.App, table *cli.Table) bool {
+	if l.Limit > 0 || app.JSON || !cli.Watched() {
+		return l.Limit > 0 && table.Rows() == int(l.Limit)
+	}
+	if table.Rows() < screenful {
+		return false
+	}
+	_ = table.Close() // a failed write is reported when the command ends
+	app.Out.Line("… and more (see --limit)")
+	return true
+}
+
+func closeTable(app *cli.App, table *cli.Table) error {
+	if table.Rows() == 0 && !app.JSON {
+		cli.Notef("no dead task matches")
+	}
+	return table.Close()
+}
+
+type listCommand struct {
+	selection
+	rowLimit
+}
+
+func (c *listCommand) Run(ctx context.Context, app *cli.App) error {
+	return c.with(ctx, app, func(d *dlq.Client, f queue.Filter) error {
+		table := app.Out.Table("ID", "QUEUE", "KIND", "DIED", "REASON", "CAUSE", "ERROR")
+		for t, err := range d.All(ctx, f) {
+			if err == nil && c.reached(app, table) {
+				break
+			}
+			if err == nil {
+				err = table.Row(t, t.ID, t.Queue, t.Kind, t.DiedAt, t.Reason, t.Cause, cli.Shorten(t.Error, errorWidth))
+			}
+			if err != nil {
+				return errors.Join(err, table.Close())
+			}
+		}
+		return closeTable(app, table)
+	})
+}
+
+type summaryCommand struct {
+	selection
+	rowLimit
+}
+
+func (c *summaryCommand) Run(ctx context.Context, app *cli.App) error {
+	return c.with(ctx, app, func(d *dlq.Client, f queue.Filter) error {
+		groups, err := d.Summary(ctx, f)
+		if err != nil {
+			return err
+		}
+		table := app.Out.Table("COUNT", "KIND", "CAUSE", "FIRST SEEN", "LAST SEEN", "EXAMPLE", "ERROR")
+		for _, g := range groups {
+			if c.reached(app, table) {
+				break
+			}
+			err := table.Row(g, g.Count, g.Kind, cmp.Or(g.Cause, "-"), g.FirstSeen, g.LastSeen, g.Example.ID, cli.Shorten(g.Error, errorWidth))
+			if err != nil {
+				return err
+			}
+		}
+		return closeTable(app, table)
+	})
+}
+
+type showCommand struct {
+	ID    string `arg:"" help:"The task's id."`
+	Queue string `placeholder:"NAME" help:"Its queue, if the id is dead in several."`
+}
+
+func (c *showCommand) Run(ctx context.Context, app *cli.App) error {
+	q, err := app.Open(ctx)
+	if err != nil {
+		return err
+	}
+	defer q.Close()
+	task, err := dlq.New(q).Get(ctx, c.Queue, c.ID)
+	if err != nil {
+		return err
+	}
+	return app.Out.Task(task)
+}
