@@ -26,6 +26,8 @@ type Stats struct {
 	Dropped int64 `json:"dropped"`
 	// OldestReady is how long the task at the head of the line has been due.
 	OldestReady time.Duration `json:"oldest_ready_ns"`
+	// Paused is set between [Client.Pause] and [Client.Resume].
+	Paused bool `json:"paused"`
 	// Totals run from the queue's first use.
 	Totals Totals `json:"totals"`
 }
@@ -52,7 +54,7 @@ func (c *Client) Stats(ctx context.Context, queues ...string) ([]Stats, error) {
 		}
 		all[i] = Stats{
 			Queue: name, Ready: s.Ready, Running: s.Running, Scheduled: s.Scheduled, Retrying: s.Retrying,
-			Waiting: s.Waiting, Dead: s.Dead, Dropped: s.Dropped, OldestReady: s.OldestReady, Totals: Totals(s.Totals),
+			Waiting: s.Waiting, Dead: s.Dead, Dropped: s.Dropped, OldestReady: s.OldestReady, Paused: s.Paused, Totals: Totals(s.Totals),
 		}
 	}
 	return all, nil

@@ -12,6 +12,9 @@ var (
 	// ErrShutdown means that the grace is over. If the handler returns an error,
 	// its task is handed back without using a retry.
 	ErrShutdown = errors.New("the worker is shutting down")
+	// ErrCancelled means that an operator cancelled the task. If the handler
+	// returns an error, the task ends, and that is no failure.
+	ErrCancelled = errors.New("the task was cancelled")
 	// ErrLeaseLost means that another worker has the task now. What the handler
 	// returns is ignored.
 	ErrLeaseLost = errors.New("the worker lost its lease on the task")

@@ -19,6 +19,8 @@ const (
 	RetryScheduled EventType = "retry scheduled"
 	Snoozed        EventType = "snoozed"
 	Dead           EventType = "dead"
+	// Cancelled is for a task that an operator cancelled while it ran.
+	Cancelled EventType = "cancelled"
 	// Recovered is for a task taken over from a lost worker, to run again.
 	Recovered EventType = "recovered"
 )

@@ -158,6 +158,7 @@ func (f *feed) exchange(ctx context.Context, e *errand) error {
 	f.schedule(answer, sent, now)
 	p.stored(e.tasks)
 	p.recorded(f, e.Trial)
+	p.cancelTasks(f, answer.Cancel)
 	p.arrive(f, tasks)
 	p.mu.Unlock()
 

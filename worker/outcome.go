@@ -22,6 +22,8 @@ func (p *pool) conclude(t *task, failed *failure, cancelled error) {
 		t.Outcome, t.event = store.Done, Succeeded
 	case errors.Is(cancelled, ErrShutdown):
 		t.Outcome = store.Back
+	case errors.Is(cancelled, ErrCancelled):
+		t.Outcome, t.event = store.Back, Cancelled // Redis ends it
 	default:
 		p.fail(t, failed)
 	}

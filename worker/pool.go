@@ -87,20 +87,24 @@ func (p *pool) queueNames() []string {
 	return names
 }
 
-// start starts the feeds. The channel closes when they have left their queues
-// and everything is reported.
-func (p *pool) start() <-chan struct{} {
+// start starts the feeds and schedules. The channel closes once run has ended,
+// the feeds have left their queues and everything is reported.
+func (p *pool) start(run context.Context) <-chan struct{} {
 	release := p.store.Retain()
 	ctx, stop := context.WithCancel(p.base)
+	p.startCron(run)
 	var feeds sync.WaitGroup
 	for _, f := range p.feeds {
 		feeds.Go(func() { f.run(ctx) })
 	}
-	p.background.Go(func() { p.listen(ctx) })
+	if len(p.feeds) > 0 { // a worker may have only schedules
+		p.background.Go(func() { p.listen(ctx) })
+	}
 
 	stopped := make(chan struct{})
 	go func() {
 		feeds.Wait()
+		<-run.Done()
 		stop()
 		p.background.Wait()
 		_ = release() // a connection that fails to close harms no task

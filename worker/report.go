@@ -29,6 +29,7 @@ var logLines = map[EventType]struct {
 }{
 	Succeeded:      {zap.DebugLevel, "task succeeded"},
 	Snoozed:        {zap.DebugLevel, "task snoozed"},
+	Cancelled:      {zap.InfoLevel, "task cancelled"},
 	RetryScheduled: {zap.WarnLevel, "task failed and will be retried"},
 	Recovered:      {zap.WarnLevel, "task recovered from a lost worker"},
 	unhandled:      {zap.WarnLevel, "no handler for this kind, so its tasks are put back"},

@@ -29,6 +29,7 @@ type Worker struct {
 	started   bool
 	handlers  map[string]*handler
 	observers []func(Event)
+	schedules []*schedule
 	mistakes  []error
 
 	pool atomic.Pointer[pool]
@@ -93,7 +94,7 @@ func (w *Worker) Run(ctx context.Context) error {
 	}
 	p := newPool(context.WithoutCancel(ctx), w, queues)
 	w.pool.Store(p)
-	stopped := p.start()
+	stopped := p.start(ctx)
 	w.log.Info("worker started", zap.String("name", w.config.Name), zap.Int("concurrency", w.config.Concurrency),
 		zap.Strings("queues", p.queueNames()), zap.Strings("kinds", p.info.Kinds))
 
@@ -109,7 +110,7 @@ func (w *Worker) start() error {
 		return errors.New("a worker runs only once: make another with worker.New")
 	case len(w.mistakes) > 0:
 		return errors.Join(w.mistakes...)
-	case len(w.handlers) == 0:
+	case len(w.handlers) == 0 && (len(w.schedules) == 0 || len(w.config.Queues) > 0):
 		return errors.New("the worker has no handlers: add one with worker.Handle")
 	case w.store.Closed():
 		return store.ErrClosed

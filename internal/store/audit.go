@@ -7,7 +7,7 @@ import (
 	"slices"
 )
 
-var auditScript = readScript("audit")
+var auditScript = readScript("audit", "shared/workers")
 
 // Audit returns what is broken in the queue. It is exact on a busy queue too: the
 // counts are compared at one instant, and what looks wrong with a single task is
@@ -25,20 +25,8 @@ func (q *Queue) Audit(ctx context.Context) ([]string, error) {
 }
 
 func (q *Queue) auditCounts(ctx context.Context) ([]string, error) {
-	for {
-		workers, err := q.store.strings(ctx, "zrange", q.key("leases"), 0, -1)
-		if err != nil {
-			return nil, err
-		}
-		c := q.newCall(auditScript, args{}.texts("workers", workers))
-		for _, worker := range workers {
-			c.extra = append(c.extra, q.workerKey(worker))
-		}
-		r, err := q.run(ctx, c, nil)
-		if !r.has("moved") {
-			return r.all("problem"), q.store.explain(err)
-		}
-	}
+	r, err := q.overWorkers(ctx, auditScript, nil, q.run)
+	return r.all("problem"), q.store.explain(err)
 }
 
 // place is where a walk met a task. A task that moves does not come back to the
@@ -89,10 +77,16 @@ func (q *Queue) findDoubts(ctx context.Context) (map[string]doubt, error) {
 		if err != nil {
 			return err
 		}
+		cancelled, err := q.fields(ctx, "cancelled", refs)
+		if err != nil {
+			return err
+		}
 		for i, ref := range refs {
 			damage := ErrMissing
 			if len(records) > 0 && records[0].Ref == ref {
 				damage, records = records[0].Damage, records[1:]
+			} else if cancelled[i] != "" {
+				continue
 			}
 			hash := maphash.String(seed, ref)
 			first, twice := seen[hash]
@@ -138,8 +132,10 @@ func (q *Queue) walk(ctx context.Context, visit func(refs []string, places []pla
 	}
 	workers, err := q.Workers(ctx)
 	for _, w := range workers {
-		if err == nil {
-			err = visit(w.Refs, placesAt(StateRunning+" under lease "+w.ID, w.claims))
+		places := placesAt(StateRunning+" under lease "+w.ID, w.claims)
+		for i := 0; i < len(w.Refs) && err == nil; i += BatchSize {
+			end := min(i+BatchSize, len(w.Refs))
+			err = visit(w.Refs[i:end], places[i:end])
 		}
 	}
 	return err

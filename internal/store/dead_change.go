@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"iter"
-	"slices"
 )
 
 var (
@@ -16,7 +15,7 @@ var (
 )
 
 func deadScript(name string) *script {
-	return loadScript(name, "receipted", slices.Concat(writeParts, []string{"shared/dead"})...)
+	return writeScript(name, "shared/dead")
 }
 
 // ErrPresent refuses to import a task a second time.

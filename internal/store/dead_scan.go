@@ -38,7 +38,7 @@ func (q *Queue) NextDead(ctx context.Context, span *Range) (DeadPage, error) {
 		return p, err
 	}
 	span.After = page.Last
-	p.stored, err = q.stored(ctx, page.Refs)
+	p.stored, err = q.fields(ctx, "tasks", page.Refs)
 	return p, err
 }
 

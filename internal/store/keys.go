@@ -27,6 +27,8 @@ var keyNames = []string{
 	"outbox",    // list: letters for other queues
 	"inbox",     // hash: sending queue → the number of its last letter
 	"ids",       // hash: caller's id → ref
+	"cancelled", // hash: ref → the state in which a cancel waits to finish
+	"cron",      // hash: schedule's name → its entry
 }
 
 // Places in keyNames.

@@ -116,6 +116,8 @@ type Answer struct {
 	Replayed int64
 	// Blamed is the suspect that an adopted task's worker was running.
 	Blamed string
+	// Cancel has the refs of the held tasks that an operator has cancelled.
+	Cancel []string
 
 	claim   *claim
 	records []string
@@ -192,6 +194,7 @@ func (l *Lease) answer(r reply) *Answer {
 	a := &Answer{
 		Now: r.now, More: r.has("more"), Due: r.number("due"), First: r.text("first"), Expiry: r.number("expiry"),
 		Outbox: r.has("outbox"), Replayed: r.number("replayed"), Blamed: r.text("blamed"),
+		Cancel: splitRefs(r.text("cancel")),
 	}
 	if n := len(r.items) - 1; n > 0 {
 		a.records = r.items[:n]

@@ -4,6 +4,7 @@ import (
 	"embed"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -26,19 +27,23 @@ var (
 	}
 )
 
-// readScript loads a script for Queue.read.
-func readScript(name string) *script { return loadScript(name, "reading", readParts...) }
+// readScript loads a script for Queue.read, after any more parts that it needs.
+func readScript(name string, more ...string) *script {
+	return loadScript(name, "reading", slices.Concat(readParts, more))
+}
 
 // writeScript loads a script for Queue.write.
-func writeScript(name string) *script { return loadScript(name, "receipted", writeParts...) }
+func writeScript(name string, more ...string) *script {
+	return loadScript(name, "receipted", slices.Concat(writeParts, more))
+}
 
 // leaseScript loads a script for a Lease.
 func leaseScript(name string) *script {
-	return loadScript(name, "writing", append(writeParts[:len(writeParts):len(writeParts)], "shared/lease")...)
+	return loadScript(name, "writing", slices.Concat(writeParts, []string{"shared/lease"}))
 }
 
 // loadScript makes the named file the body of a function that runner calls.
-func loadScript(name, runner string, parts ...string) *script {
+func loadScript(name, runner string, parts []string) *script {
 	var b strings.Builder
 	fmt.Fprintf(&b, "local FORMAT = '%s'\nlocal K = {", format)
 	for i, key := range keyNames {

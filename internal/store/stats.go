@@ -21,6 +21,7 @@ type Stats struct {
 	Dropped int64
 	// OldestReady is how long the task at the head of the list has been due.
 	OldestReady time.Duration
+	Paused      bool
 	Totals
 }
 
@@ -33,7 +34,7 @@ func (q *Queue) Stats(ctx context.Context) (Stats, error) {
 	stats := Stats{
 		Ready: r.number(StateReady), Running: r.number(StateRunning), Scheduled: r.number(StateScheduled),
 		Retrying: r.number(StateRetrying), Waiting: r.number(StateWaiting), Dead: r.number(StateDead),
-		Records: r.number("records"), Dropped: r.number("dropped"),
+		Records: r.number("records"), Paused: r.has("pause"), Dropped: r.number("dropped"),
 		Totals: Totals{Succeeded: r.number("done"), Retried: r.number("retried"), Died: r.number("died")},
 	}
 	if len(r.items) == 2 {

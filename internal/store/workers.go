@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"encoding/json"
+	"slices"
 )
 
 // WorkerInfo is what a worker says about itself when it joins a queue.
@@ -36,56 +37,38 @@ func (q *Queue) Workers(ctx context.Context) ([]Worker, error) {
 		w := &workers[i]
 		w.ID, _ = lease.Member.(string)
 		w.Expiry = int64(lease.Score)
-		seen := map[int64]bool{}
-		fields := q.store.client.HScan(ctx, q.workerKey(w.ID), 0, "", BatchSize).Iterator()
-		for fields.Next(ctx) {
-			field := fields.Val()
-			if !fields.Next(ctx) {
-				break
-			}
+		err := q.scanHash(ctx, q.workerKey(w.ID), func(field, value string) {
 			if field == "info" {
-				_ = json.Unmarshal([]byte(fields.Val()), &w.WorkerInfo) // without it the worker has no name
-			} else if claim := integer(field); claim > 0 && !seen[claim] {
-				seen[claim] = true // a scan may return a field twice
-				for _, ref := range splitRefs(fields.Val()) {
+				_ = json.Unmarshal([]byte(value), &w.WorkerInfo) // without it the worker has no name
+			} else if claim := integer(field); claim > 0 {
+				for _, ref := range splitRefs(value) {
 					w.Refs, w.claims = append(w.Refs, ref), append(w.claims, claim)
 				}
 			}
-		}
-		if err := fields.Err(); err != nil {
-			return nil, q.store.explain(err)
+		})
+		if err != nil {
+			return nil, err
 		}
 	}
 	return workers, nil
 }
 
-// Records reads tasks by ref, leaving out those that are gone. They are not
-// filled.
-func (q *Queue) Records(ctx context.Context, refs []string) ([]*Record, error) {
-	records := make([]*Record, 0, len(refs))
-	for len(refs) > 0 {
-		batch := refs[:min(len(refs), BatchSize)]
-		refs = refs[len(batch):]
-		stored, err := q.stored(ctx, batch)
+// overWorkers runs a script that reads every worker's claims, as
+// shared/workers.lua says, until the workers hold still for it.
+func (q *Queue) overWorkers(ctx context.Context, s *script, a args,
+	run func(context.Context, *call, func() bool) (reply, error),
+) (reply, error) {
+	for {
+		workers, err := q.store.strings(ctx, "zrange", q.key("leases"), 0, -1)
 		if err != nil {
-			return nil, err
+			return reply{}, err
 		}
-		for i, ref := range batch {
-			if stored[i] != "" {
-				r := new(Record)
-				r.decode(ref, stored[i])
-				records = append(records, r)
-			}
+		c := q.newCall(s, slices.Clip(a).texts("workers", workers))
+		for _, worker := range workers {
+			c.extra = append(c.extra, q.workerKey(worker))
+		}
+		if r, err := run(ctx, c, nil); !r.has("moved") {
+			return r, err
 		}
 	}
-	return records, nil
-}
-
-// stored reads a batch of records as they are stored. One that is gone is "".
-func (q *Queue) stored(ctx context.Context, refs []string) ([]string, error) {
-	command := append(make(args, 0, 2+len(refs)), "hmget", q.key("tasks"))
-	for i := range refs {
-		command = append(command, &refs[i])
-	}
-	return q.store.strings(ctx, command...)
 }

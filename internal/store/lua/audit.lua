@@ -1,29 +1,16 @@
 -- Checks, at one instant, that a queue's counts agree.
 --
--- Keys: after the queue's, the hash of each worker in the argument workers.
--- Notes: 'problem' for each thing that is wrong, or 'moved' if the workers are
---   no longer those given.
-
-local workers = list('workers')
-local listed = call('ZCARD', K.leases) == #workers
-for _, worker in ipairs(workers) do
-  listed = listed and call('ZSCORE', K.leases, worker)
-end
-if not listed then return note('moved', 1) end
+-- Keys: as shared/workers.lua says.
+-- Notes: 'problem' for each thing that is wrong.
 
 local function problem(...) note('problem', string.format(...)) end
 
 local held = 0
-for i = #KEYS - #workers + 1, #KEYS do
-  local fields = call('HGETALL', KEYS[i])
-  for j = 1, #fields, 2 do
-    if tonumber(fields[j]) then held = held + #fields[j + 1] / REF_LENGTH end
-  end
-end
+if not each_claim(function(_, joined) held = held + #joined / REF_LENGTH end) then return end
 local running = tonumber(meta.running or 0)
 if held ~= running then problem('%d tasks count as running, and workers hold %d', running, held) end
 
-local records, placed = call('HLEN', K.tasks), call('LLEN', K.ready) + held
+local records, placed = call('HLEN', K.tasks), call('LLEN', K.ready) - (meta.blanks or 0) + held
 for _, state in ipairs({ 'scheduled', 'retrying', 'waiting', 'dead' }) do
   placed = placed + call('ZCARD', K[state])
 end
@@ -32,6 +19,11 @@ if records ~= placed then problem('%d tasks are stored, and the states hold %d',
 for _, part in ipairs({ 'payloads', 'histories', 'marks', 'ids' }) do
   local entries = call('HLEN', K[part])
   if entries > records then problem('%d %s are stored for %d tasks', entries, part, records) end
+end
+
+local cancels = call('HLEN', K.cancelled)
+if cancels > 0 and not meta.cancel or cancels > (meta.blanks or 0) + records then
+  problem('%d cancels are pending that nothing will finish', cancels)
 end
 
 for _, state in ipairs({ 'scheduled', 'retrying' }) do

@@ -6,7 +6,7 @@
 for field, value in pairs(meta) do
   if field ~= 'format' then note(field, value) end
 end
-note('ready', call('LLEN', K.ready))
+note('ready', call('LLEN', K.ready) - (meta.blanks or 0))
 for _, state in ipairs({ 'scheduled', 'retrying', 'waiting', 'dead' }) do
   note(state, call('ZCARD', K[state]))
 end

@@ -33,6 +33,12 @@ local function hooks_of(f)
   return f.hooks
 end
 
+local function feature_named(name)
+  for _, f in ipairs(features) do
+    if f.name == name then return hooks_of(f) end
+  end
+end
+
 -- marks holds the marks that this call has read, by ref.
 local marks = {}
 

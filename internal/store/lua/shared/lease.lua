@@ -2,6 +2,7 @@
 --   seq      the number of its last call, or -1 once it is fenced
 --   info     who it is, as JSON
 --   trial    the suspect task that it runs, if any
+--   cancel   the refs that it holds and should cancel, joined
 --   <seq>    the refs that it still holds of that call's claim, joined
 -- K.leases scores each incarnation by the time its lease ends; 0 is revoked.
 
@@ -14,11 +15,6 @@ local function standing()
   if seq == last then return 'repeat' end
   note('stale', 1)
   return 'stale'
-end
-
-local function split(joined, refs)
-  for i = 1, #joined, REF_LENGTH do refs[#refs + 1] = string.sub(joined, i, i + REF_LENGTH - 1) end
-  return refs
 end
 
 -- hold records the call as done and refs as its claim.

@@ -44,6 +44,12 @@ local function score(value)
   return value and (tonumber(value) or tonumber((string.gsub(value, 'e', '.0e'))))
 end
 
+-- split appends to refs those that are joined in one string.
+local function split(joined, refs)
+  for i = 1, #joined, REF_LENGTH do refs[#refs + 1] = string.sub(joined, i, i + REF_LENGTH - 1) end
+  return refs
+end
+
 -- state_of names the sorted set that holds a task. A ready or running task is
 -- in none.
 local function state_of(ref)
