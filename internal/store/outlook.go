@@ -1,0 +1,30 @@
+package store
+
+import "context"
+
+// Outlook says whether a queue has work now, and when it next will.
+type Outlook struct {
+	// Busy is set while tasks are ready or running, or letters are not delivered.
+	Busy bool
+	// Live counts the tasks that are neither done nor dead.
+	Live int64
+	// Due is the earliest time at which a task may fall due, or 0.
+	Due int64
+	Totals
+}
+
+// Outlook reads the queue at one instant.
+func (q *Queue) Outlook(ctx context.Context) (Outlook, error) {
+	r, err := q.read(ctx, statsScript, nil)
+	return Outlook{
+		Busy:   r.number(StateReady)+r.number(StateRunning) > 0 || r.has("outbox"),
+		Live:   r.number("records") - r.number(StateDead),
+		Due:    r.number("due"),
+		Totals: Totals{Succeeded: r.number("done"), Retried: r.number("retried"), Died: r.number("died")},
+	}, err
+}
+
+// Wake makes every worker on the queue call in.
+func (q *Queue) Wake(ctx context.Context) error {
+	return q.store.explain(q.store.client.Publish(ctx, q.key("wake"), "look").Err())
+}
