@@ -44,7 +44,7 @@ func (c *canary) room(n int) int {
 	return min(n, c.want-c.sent)
 }
 
-func (c *canary) add(q *store.Queue, tasks []*store.DeadTask, change store.Change) {
+func (c *canary) add(q *store.Queue, tasks []*store.Entry, change store.Change) {
 	if c.want == 0 {
 		return
 	}
@@ -102,11 +102,7 @@ func unfinished(ctx context.Context, q *store.Queue, probes []probe) ([]probe, e
 			if err := q.FillHistories(ctx, &task.Record); err != nil {
 				return nil, err
 			}
-			last := "its record is damaged"
-			if history := task.History(); len(history) > 0 {
-				last = history[len(history)-1].Error
-			}
-			return nil, fmt.Errorf("%w: task %s failed again: %s", ErrCanary, task.ID(), last)
+			return nil, fmt.Errorf("%w: task %s failed again: %s", ErrCanary, task.ID(), lastError(&task.Record))
 		}
 		if task.Exists() {
 			left = append(left, probes[i])

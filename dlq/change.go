@@ -118,7 +118,7 @@ func (j *job) skipUnselected(ctx context.Context) error {
 			left[id] = errNoMatch
 		}
 	}
-	err := j.each(ctx, func(_ *part, tasks []*store.DeadTask) error {
+	err := j.each(ctx, store.RecordOnly, func(_ *part, tasks []*store.Entry) error {
 		for _, t := range tasks {
 			delete(left, t.ID())
 		}
@@ -140,8 +140,8 @@ func (j *job) room(n int) int {
 
 // run passes the selected tasks to step, which handles some from the start of
 // each batch and says how many.
-func (j *job) run(ctx context.Context, step func(*part, []*store.DeadTask) (int, error)) (Result, error) {
-	err := j.each(ctx, func(p *part, tasks []*store.DeadTask) error {
+func (j *job) run(ctx context.Context, depth store.Depth, step func(*part, []*store.Entry) (int, error)) (Result, error) {
+	err := j.each(ctx, depth, func(p *part, tasks []*store.Entry) error {
 		for len(tasks) > 0 {
 			n, err := step(p, tasks[:j.room(len(tasks))])
 			if err != nil {
@@ -161,7 +161,7 @@ func (j *job) run(ctx context.Context, step func(*part, []*store.DeadTask) (int,
 
 // write makes one call and records what it did to tasks. Once it is sent it is
 // waited for even if ctx ends, so that the result stays exact.
-func (j *job) write(ctx context.Context, tasks []*store.DeadTask, call func(context.Context) (store.Change, error)) (store.Change, error) {
+func (j *job) write(ctx context.Context, tasks []*store.Entry, call func(context.Context) (store.Change, error)) (store.Change, error) {
 	if err := ctx.Err(); err != nil {
 		return store.Change{}, err
 	}
@@ -189,7 +189,7 @@ func (c *Client) Purge(ctx context.Context, f queue.Filter, o Options) (Result, 
 	if err != nil {
 		return Result{}, err
 	}
-	return j.run(ctx, func(p *part, tasks []*store.DeadTask) (int, error) {
+	return j.run(ctx, store.RecordOnly, func(p *part, tasks []*store.Entry) (int, error) {
 		_, err := j.write(ctx, tasks, func(ctx context.Context) (store.Change, error) {
 			return p.Purge(ctx, tasks, p.before())
 		})

@@ -79,12 +79,9 @@ func (c *Client) Edit(ctx context.Context, f queue.Filter, e Edit, o Options) (R
 		return Result{}, err
 	}
 	edit := c.editor(e)
-	return j.run(ctx, func(p *part, tasks []*store.DeadTask) (int, error) {
-		if err := p.Fill(ctx, records(tasks)...); err != nil {
-			return 0, err
-		}
+	return j.run(ctx, store.WithPayload, func(p *part, tasks []*store.Entry) (int, error) {
 		// Tasks grow as they are edited, so the batch is measured again.
-		var edited []*store.DeadTask
+		var edited []*store.Entry
 		n, bytes := 0, 0
 		for ; n < len(tasks) && bytes < store.BatchBytes; n++ {
 			if err := edit(&tasks[n].Record); err != nil {

@@ -28,6 +28,10 @@ type line struct {
 
 	Headers        map[string]string `json:"headers,omitempty"`
 	IdempotencyKey string            `json:"idempotency_key"`
+	Key            string            `json:"key,omitzero"`
+	Ordered        bool              `json:"ordered,omitzero"`
+	Unique         string            `json:"unique,omitzero"`
+	UniqueFor      int64             `json:"unique_for_ms,omitzero"`
 	Reason         queue.Reason      `json:"reason"`
 	Error          string            `json:"error"`
 	Cause          string            `json:"cause"`
@@ -62,10 +66,7 @@ func (c *Client) Export(ctx context.Context, f queue.Filter, w io.Writer) (n int
 	encoder := json.NewEncoder(out)
 	encoder.SetEscapeHTML(false)
 	var l line
-	err = s.each(ctx, func(p *part, tasks []*store.DeadTask) error {
-		if err := p.Fill(ctx, records(tasks)...); err != nil {
-			return err
-		}
+	err = s.each(ctx, store.WithPayload, func(p *part, tasks []*store.Entry) error {
 		for _, t := range tasks {
 			l.set(p.Name(), &t.Record)
 			if err := encoder.Encode(&l); err != nil {
@@ -82,6 +83,7 @@ func (l *line) set(queueName string, r *store.Record) {
 	*l = line{
 		ID: r.ID(), Queue: queueName, Kind: r.Kind, Original: []byte(r.Original), Headers: r.Headers,
 		IdempotencyKey: r.IdempotencyKey(), Reason: queue.Reason(r.Reason), Cause: r.Cause,
+		Key: r.Key, Ordered: r.Ordered, Unique: r.Unique, UniqueFor: r.UniqueFor,
 		DiedAt: time.UnixMilli(r.DiedAt).UTC(), Attempts: []lineAttempt{}, Ref: r.Ref, Record: []byte(r.Bare()),
 	}
 	payload := []byte(r.Payload)

@@ -106,6 +106,7 @@ func (l *line) record(st *store.Store) (*store.Record, error) {
 		return nil, err
 	}
 	r.Kind, r.Binary, r.Headers, r.Original = l.Kind, l.Binary, l.Headers, string(l.Original)
+	r.Key, r.Ordered, r.Unique, r.UniqueFor = l.Key, l.Ordered, l.Unique, max(l.UniqueFor, 0)
 	r.SetPayload(string(payload))
 
 	if r.Ref = cmp.Or(l.Ref, l.ID); r.Ref != l.ID || !r.FitsRef(r.Ref) {
@@ -136,8 +137,13 @@ func (l *line) check() error {
 	if l.Kind != "" || l.Reason != queue.Undecodable {
 		err = cmp.Or(err, spec.CheckName(`"kind"`, l.Kind))
 	}
-	if l.IdempotencyKey != "" {
-		err = cmp.Or(err, spec.CheckName(`"idempotency_key"`, l.IdempotencyKey))
+	for field, name := range map[string]string{`"idempotency_key"`: l.IdempotencyKey, `"key"`: l.Key, `"unique"`: l.Unique} {
+		if name != "" {
+			err = cmp.Or(err, spec.CheckName(field, name))
+		}
+	}
+	if l.Ordered && l.Key == "" {
+		err = cmp.Or(err, errors.New(`an ordered task needs a "key"`))
 	}
 	var f queue.Filter
 	if l.Reason != "" {

@@ -21,7 +21,7 @@ func TestPagesCoverAllQueuesNewestFirstWhileTasksLeave(t *testing.T) {
 		want := d.ids(all)
 		var got []string
 		var last time.Time
-		for page := (dlq.Page{}); page.Next != "" || got == nil; {
+		for page := (queue.Page{}); page.Next != "" || got == nil; {
 			page = must(d.dead.List(t.Context(), all, page.Next, 275))(t)
 			for _, task := range page.Tasks {
 				if got != nil && task.DiedAt.After(last) {

@@ -83,7 +83,7 @@ func (c *Client) Replay(ctx context.Context, f queue.Filter, o ReplayOptions) (R
 			return r.result, err
 		}
 	}
-	result, err := r.run(ctx, func(p *part, tasks []*store.DeadTask) (int, error) { return r.step(ctx, p, tasks) })
+	result, err := r.run(ctx, store.RecordOnly, func(p *part, tasks []*store.Entry) (int, error) { return r.step(ctx, p, tasks) })
 	if err == nil {
 		err = r.canary.watch(ctx)
 	}
@@ -117,7 +117,7 @@ func sleep(ctx context.Context, d time.Duration) error {
 }
 
 // step replays as many of tasks as the rate and the canary allow.
-func (r *replay) step(ctx context.Context, p *part, tasks []*store.DeadTask) (int, error) {
+func (r *replay) step(ctx context.Context, p *part, tasks []*store.Entry) (int, error) {
 	if r.canary.full() {
 		if err := r.canary.watch(ctx); err != nil {
 			return 0, err

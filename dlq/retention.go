@@ -47,13 +47,13 @@ func (c *Client) Trim(ctx context.Context, r Retention) (dropped int, err error)
 		if age := store.Millis(r.MaxAge); age > 0 && age < p.span.Max {
 			old := *p
 			old.span.Max -= age
-			n, err := drop(ctx, s.sieve, &old, 0)
+			n, err := s.drop(ctx, &old, 0)
 			if dropped, p.size = dropped+n, p.size-n; err != nil {
 				return dropped, err
 			}
 		}
 		if r.MaxCount > 0 && p.size > r.MaxCount {
-			n, err := drop(ctx, s.sieve, p, r.MaxCount)
+			n, err := s.drop(ctx, p, r.MaxCount)
 			if dropped += n; err != nil {
 				return dropped, err
 			}
@@ -63,9 +63,9 @@ func (c *Client) Trim(ctx context.Context, r Retention) (dropped int, err error)
 }
 
 // drop deletes the part's tasks, oldest first, while its queue has over keep.
-func drop(ctx context.Context, sieve *sieve, p *part, keep int) (dropped int, err error) {
-	s := selection{sieve: sieve, parts: []*part{p}}
-	err = s.each(ctx, func(p *part, tasks []*store.DeadTask) error {
+func (s *selection) drop(ctx context.Context, p *part, keep int) (dropped int, err error) {
+	one := selection{search: s.search, parts: []*part{p}}
+	err = one.each(ctx, store.RecordOnly, func(p *part, tasks []*store.Entry) error {
 		change, err := p.Drop(ctx, tasks, p.before(), keep)
 		dropped += change.Count
 		if err == nil && change.Count+len(change.Refused) < len(tasks) {

@@ -15,9 +15,11 @@ import (
 // Group is the dead tasks of one kind that have one cause.
 type Group struct {
 	Kind string `json:"kind"`
+	// Key is set only by [Client.SummaryByKey].
+	Key string `json:"key,omitzero"`
 	// Cause is the id for [queue.Filter.Causes], and Error what the tasks' errors
-	// have in common, with "*" for what varies. Causes after the first 10,000
-	// share one group for each kind, which has no Cause.
+	// have in common, with "*" for what varies. Groups after the first 10,000
+	// are joined into one for each kind, which has no Cause.
 	Cause string `json:"cause"`
 	Error string `json:"error"`
 	Count int    `json:"count"`
@@ -38,7 +40,7 @@ type Example struct {
 // maxGroups bounds a summary's memory when errors do not fold.
 const maxGroups = 10_000
 
-type groupKey struct{ kind, cause string }
+type groupKey struct{ kind, cause, key string }
 
 // tally is a Group with its times as they are stored.
 type tally struct {
@@ -48,24 +50,36 @@ type tally struct {
 
 // Summary groups the dead tasks that the filter selects, the largest group first.
 func (c *Client) Summary(ctx context.Context, f queue.Filter) ([]Group, error) {
+	return c.summarize(ctx, f, false)
+}
+
+// SummaryByKey is [Client.Summary] with each tenant's or entity's tasks apart.
+func (c *Client) SummaryByKey(ctx context.Context, f queue.Filter) ([]Group, error) {
+	return c.summarize(ctx, f, true)
+}
+
+func (c *Client) summarize(ctx context.Context, f queue.Filter, byKey bool) ([]Group, error) {
 	s, err := c.selectDead(ctx, f)
 	if err != nil {
 		return nil, err
 	}
 	tallies := map[groupKey]*tally{}
-	err = s.each(ctx, func(p *part, tasks []*store.DeadTask) error {
+	err = s.each(ctx, store.RecordOnly, func(p *part, tasks []*store.Entry) error {
 		for _, t := range tasks {
-			key := groupKey{t.Kind, t.Cause}
+			key := groupKey{kind: t.Kind, cause: t.Cause}
+			if byKey {
+				key.key = t.Key
+			}
 			g := tallies[key]
 			if g == nil && len(tallies) >= maxGroups {
-				key.cause = ""
+				key = groupKey{kind: t.Kind}
 				g = tallies[key]
 			}
 			if g == nil {
 				if err := p.FillHistories(ctx, &t.Record); err != nil {
 					return err
 				}
-				g = newTally(key, s.describe(p.Queue, t), t.DiedAt)
+				g = newTally(key, p.Name(), &t.Record)
 				tallies[key] = g
 			}
 			g.Count++
@@ -82,17 +96,29 @@ func (c *Client) Summary(ctx context.Context, f queue.Filter) ([]Group, error) {
 		groups = append(groups, g.Group)
 	}
 	slices.SortFunc(groups, func(a, b Group) int {
-		return cmp.Or(b.Count-a.Count, cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Cause, b.Cause))
+		return cmp.Or(b.Count-a.Count, cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Cause, b.Cause), cmp.Compare(a.Key, b.Key))
 	})
 	return groups, nil
 }
 
-func newTally(key groupKey, task queue.Info, diedAt int64) *tally {
+func newTally(key groupKey, queueName string, r *store.Record) *tally {
 	// The copy lets go of the history that the text is a part of.
-	text := strings.Clone(task.Error)
-	g := Group{Kind: key.kind, Cause: key.cause, Error: cause.Fold(text), Example: Example{task.ID, task.Queue, task.Reason, text}}
-	if key.cause != task.Cause {
-		g.Error = "(other causes)"
+	text := strings.Clone(lastError(r))
+	g := Group{Kind: key.kind, Key: key.key, Cause: key.cause, Error: cause.Fold(text)}
+	g.Example = Example{r.ID(), queueName, cmp.Or(queue.Reason(r.Reason), queue.Undecodable), text}
+	if key.cause != r.Cause {
+		g.Error = "(the rest)"
 	}
-	return &tally{g, diedAt, diedAt}
+	return &tally{g, r.DiedAt, r.DiedAt}
+}
+
+// lastError is queue.Info.Error for a record whose history has been read.
+func lastError(r *store.Record) string {
+	if r.Damage != nil {
+		return r.Damage.Error()
+	}
+	if history := r.History(); len(history) > 0 {
+		return history[len(history)-1].Error
+	}
+	return ""
 }

@@ -57,12 +57,12 @@ func (f Filter) CheckDeliberate() error {
 // ErrBadFilter means that a [Filter] has an empty or mistyped value.
 var ErrBadFilter = errors.New("bad filter")
 
-type sealedDescribe = sealed.Box[func(store.Found) Info]
+type sealedSearch = sealed.Box[*store.Search]
 
 // Matcher is a checked [Filter], ready to test many tasks. It is safe for
 // concurrent use.
 type Matcher struct {
-	sealedDescribe
+	sealedSearch
 	filter     Filter
 	ids        map[string]bool
 	errors     []string
@@ -76,7 +76,7 @@ var (
 
 // Compile checks the filter. The error is an [ErrBadFilter] that names the value.
 func (f Filter) Compile() (*Matcher, error) {
-	m := &Matcher{sealedDescribe: sealed.Seal(describe), filter: f, ids: map[string]bool{}}
+	m := &Matcher{filter: f, ids: map[string]bool{}}
 	err := errors.Join(
 		eachValue("id", f.IDs, func(what, id string) error {
 			m.ids[id] = true
@@ -113,7 +113,28 @@ func (f Filter) Compile() (*Matcher, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrBadFilter, err)
 	}
+	m.sealedSearch = sealed.Seal(m.search())
 	return m, nil
+}
+
+// search is the filter as the store applies it.
+func (m *Matcher) search() *store.Search {
+	distinct := func(values []string) []string { return slices.Compact(slices.Sorted(slices.Values(values))) }
+	s := &store.Search{Queues: distinct(m.filter.Queues), IDs: distinct(m.filter.IDs), Since: m.filter.Since.UnixMilli()}
+	if m.errors != nil {
+		s.Needs = store.WithHistory
+	}
+	if m.conditions != nil {
+		s.Needs = store.WithPayload
+	}
+	if m.filter.Narrows() {
+		s.Selects = func(found store.Found, read store.Depth) bool {
+			task := describe(found)
+			return m.matchRecord(&task) &&
+				(read < store.WithHistory || m.matchError(task.Error)) && (read < store.WithPayload || m.matchPayload(&task))
+		}
+	}
+	return s
 }
 
 // eachValue passes the values of one field to take, and refuses blank ones.
@@ -134,6 +155,10 @@ func eachValue[T ~string](what string, values []T, take func(what string, value 
 
 // Match reports whether the filter selects the task.
 func (m *Matcher) Match(task *Info) bool {
+	return m.matchRecord(task) && m.matchError(task.Error) && m.matchPayload(task)
+}
+
+func (m *Matcher) matchRecord(task *Info) bool {
 	f, at := &m.filter, task.EnqueuedAt
 	if task.State == Dead {
 		at = task.DiedAt
@@ -141,8 +166,7 @@ func (m *Matcher) Match(task *Info) bool {
 	return (f.IDs == nil || m.ids[task.ID]) &&
 		among(f.Queues, task.Queue) && among(f.Kinds, task.Kind) && among(f.Keys, task.Key) &&
 		among(f.Reasons, task.Reason) && among(f.Causes, task.Cause) &&
-		!at.Before(f.Since) && (f.Until.IsZero() || at.Before(f.Until)) &&
-		m.matchError(task.Error) && m.matchPayload(task)
+		!at.Before(f.Since) && (f.Until.IsZero() || at.Before(f.Until))
 }
 
 func among[T comparable](values []T, value T) bool {

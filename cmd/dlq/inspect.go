@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/reboundq/rebound/dlq"
 	"github.com/reboundq/rebound/internal/cli"
@@ -86,21 +87,29 @@ func (c *listCommand) Run(ctx context.Context, app *cli.App) error {
 type summaryCommand struct {
 	selection
 	rowLimit
+	By string `enum:"cause,key" default:"cause" placeholder:"cause|key" help:"With key, keep each key's tasks apart too."`
 }
 
 func (c *summaryCommand) Run(ctx context.Context, app *cli.App) error {
 	return c.with(ctx, app, func(d *dlq.Client, f queue.Filter) error {
-		groups, err := d.Summary(ctx, f)
+		summarize, header := d.Summary, []string{"COUNT", "KIND", "CAUSE", "FIRST SEEN", "LAST SEEN", "EXAMPLE", "ERROR"}
+		if c.By == "key" {
+			summarize, header = d.SummaryByKey, slices.Insert(header, 1, "KEY")
+		}
+		groups, err := summarize(ctx, f)
 		if err != nil {
 			return err
 		}
-		table := app.Out.Table("COUNT", "KIND", "CAUSE", "FIRST SEEN", "LAST SEEN", "EXAMPLE", "ERROR")
+		table := app.Out.Table(header...)
 		for _, g := range groups {
 			if c.reached(app, table) {
 				break
 			}
-			err := table.Row(g, g.Count, g.Kind, cmp.Or(g.Cause, "-"), g.FirstSeen, g.LastSeen, g.Example.ID, cli.Shorten(g.Error, errorWidth))
-			if err != nil {
+			cells := []any{g.Count, g.Kind, cmp.Or(g.Cause, "-"), g.FirstSeen, g.LastSeen, g.Example.ID, cli.Shorten(g.Error, errorWidth)}
+			if c.By == "key" {
+				cells = slices.Insert(cells, 1, any(cmp.Or(g.Key, "-")))
+			}
+			if err := table.Row(g, cells...); err != nil {
 				return err
 			}
 		}

@@ -38,7 +38,7 @@ func (r reply) change() Change {
 }
 
 // deadArgs are what still_dead reads, in shared/dead.lua.
-func deadArgs(tasks []*DeadTask, before int64) args {
+func deadArgs(tasks []*Entry, before int64) args {
 	a := append(make(args, 0, 8+len(tasks)), "refs", len(tasks))
 	for _, t := range tasks {
 		a = append(a, &t.Ref)
@@ -67,7 +67,7 @@ func Batches[T any](items []T, size func(T) int) iter.Seq[[]T] {
 
 // Replay makes a batch of tasks ready, if they have been dead since before the
 // given time.
-func (q *Queue) Replay(ctx context.Context, tasks []*DeadTask, before int64) (Change, error) {
+func (q *Queue) Replay(ctx context.Context, tasks []*Entry, before int64) (Change, error) {
 	return q.change(ctx, deadReplayScript, deadArgs(tasks, before))
 }
 
@@ -77,19 +77,19 @@ func (q *Queue) Sweep(ctx context.Context, before int64, limit int) (Change, err
 }
 
 // Purge deletes a batch of tasks, if they have been dead since before the given time.
-func (q *Queue) Purge(ctx context.Context, tasks []*DeadTask, before int64) (Change, error) {
+func (q *Queue) Purge(ctx context.Context, tasks []*Entry, before int64) (Change, error) {
 	return q.change(ctx, deadPurgeScript, deadArgs(tasks, before))
 }
 
 // Drop is Purge for retention: it counts what it deletes, and leaves the queue
 // at least keep dead tasks.
-func (q *Queue) Drop(ctx context.Context, tasks []*DeadTask, before int64, keep int) (Change, error) {
+func (q *Queue) Drop(ctx context.Context, tasks []*Entry, before int64, keep int) (Change, error) {
 	return q.change(ctx, deadPurgeScript, deadArgs(tasks, before).add("keep", keep))
 }
 
 // Rewrite stores a batch of filled tasks after Edit, if each has been dead since
 // before the given time and is as it was read.
-func (q *Queue) Rewrite(ctx context.Context, tasks []*DeadTask, before int64) (Change, error) {
+func (q *Queue) Rewrite(ctx context.Context, tasks []*Entry, before int64) (Change, error) {
 	var was, records, payloads []string
 	for _, t := range tasks {
 		e := t.Encode()

@@ -19,7 +19,7 @@ var (
 var errNotTaken = errors.New("the other queue has a task with the same id or unique key")
 
 // Move is Replay into another queue. The tasks must fit in one call, filled.
-func (q *Queue) Move(ctx context.Context, tasks []*DeadTask, before int64, to *Queue) (Change, error) {
+func (q *Queue) Move(ctx context.Context, tasks []*Entry, before int64, to *Queue) (Change, error) {
 	c, err := q.change(ctx, deadMoveOutScript, deadArgs(tasks, before).add("queue", to.name))
 	if err != nil {
 		return c, err

@@ -17,6 +17,7 @@ func (r *Record) Bare() string {
 	bare := *r
 	bare.Kind, bare.GivenID, bare.Token, bare.Headers = "", "", "", nil
 	bare.Binary, bare.Original, bare.Reason, bare.Cause, bare.DiedAt = false, "", "", "", 0
+	bare.Key, bare.Ordered, bare.Unique, bare.UniqueFor = "", false, "", 0
 	bare.SetPayload("")
 	bare.SetHistory(nil)
 	return bare.encode()
