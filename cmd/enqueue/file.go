@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os/signal"
@@ -65,6 +66,9 @@ func appendTasks(tasks []queue.Task, lines []jsonl.Line, model queue.Task) ([]qu
 	for _, line := range lines {
 		task := model.WithPayload(line.Data)
 		if err := task.Err(); err != nil {
+			if _, ok := errors.AsType[*json.SyntaxError](err); ok {
+				err = fmt.Errorf("%w (each line must hold one whole JSON value)", err)
+			}
 			return tasks, &jsonl.LineError{Line: line.Number, Err: err}
 		}
 		tasks = append(tasks, task)

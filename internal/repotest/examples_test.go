@@ -32,3 +32,21 @@ func TestTheWebhookExampleDeliversEveryEventThroughFailures(t *testing.T) {
 		t.Errorf("printed:\n%s", got)
 	}
 }
+
+func TestTheDemoCarriesTasksThroughRetriesDeathAndReplay(t *testing.T) {
+	t.Parallel()
+	got := run(t, "./internal/", "demo")
+	rest := got
+	for _, want := range []string{
+		"down     attempt 3 failed: service unavailable; retry in",
+		"down     attempt 4 failed: service unavailable; dead (exhausted)",
+		"down     exhausted  attempts: 4",
+		"down     attempt 1 succeeded",
+		"4 succeeded, 0 still live, 0 dead.",
+	} {
+		var found bool
+		if _, rest, found = strings.Cut(rest, want); !found {
+			t.Fatalf("%q is missing or out of order in:\n%s", want, got)
+		}
+	}
+}
