@@ -30,6 +30,7 @@ func Dial(url string, tlsConfig *tls.Config) (client redis.UniversalClient, addr
 func (t *target) client() redis.UniversalClient {
 	o := &t.options
 	o.ContextTimeoutEnabled = true
+	o.Dialer = newLinks(o.DialTimeout, o.TLSConfig).dial
 	// The store decides what is sent again, and when.
 	o.MaxRetries, o.DialerRetries = -1, 1
 	// Both would send CLIENT on every new connection, which hosted servers deny.

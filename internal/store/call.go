@@ -37,7 +37,15 @@ type call struct {
 	replicate bool
 	// unsure is set once a try may have reached Redis without an answer.
 	unsure bool
+	// receipted is set if a receipt guards the call, which unlike a lease expires.
+	receipted bool
+	// deadline is when Redis starts to refuse it.
+	deadline int64
 }
+
+// pinned reports whether the call must keep its deadline: with a later one it
+// could arrive after the proof that it ran is gone.
+func (c *call) pinned() bool { return c.receipted && c.unsure }
 
 func (q *Queue) newCall(s *script, a args) *call {
 	return &call{script: s, keys: len(q.keys), args: a}
@@ -64,6 +72,8 @@ func (q *Queue) send(ctx context.Context, c *call) (reply, error) {
 				ErrNewerFormat, q.name, stored, format)
 		case !refused && !r.has("late"):
 			return r, nil
+		case !refused && c.pinned():
+			return reply{}, errOverdue
 		case tries == 3:
 			return reply{}, errUnsettled
 		case refused:
@@ -85,7 +95,10 @@ func (q *Queue) evaluate(ctx context.Context, c *call) (reply, error) {
 		command[3+otherKey] = c.other
 	}
 	if c.seq > 0 {
-		command = command.add("seq", c.seq).add("deadline", q.store.Now()+callLife.Milliseconds())
+		if !c.pinned() {
+			c.deadline = q.store.Now() + callLife.Milliseconds()
+		}
+		command = command.add("seq", c.seq).add("deadline", c.deadline)
 	}
 	command = append(command, c.args...)
 
@@ -96,6 +109,7 @@ func (q *Queue) evaluate(ctx context.Context, c *call) (reply, error) {
 	}
 	if err != nil {
 		c.unsure = c.unsure || mayHaveRun(err)
+		q.store.reroute(err)
 		return reply{}, err
 	}
 	return parseReply(flat)
@@ -138,6 +152,23 @@ func persist(ctx context.Context, again func() bool, try func() error) error {
 			}
 			return fmt.Errorf("%w (%w)", err, ctx.Err())
 		}
+	}
+}
+
+// ask repeats a plain read through passing faults.
+func (s *Store) ask(ctx context.Context, try func() error) error {
+	return s.explain(persist(ctx, nil, func() error {
+		err := try()
+		s.reroute(err)
+		return err
+	}))
+}
+
+// reroute has a cluster client look for a failover after a node gave no answer.
+// By itself go-redis keeps calling the dead node for a minute.
+func (s *Store) reroute(err error) {
+	if cluster, ok := s.client.(*redis.ClusterClient); ok && err != nil && !isRefusal(err) {
+		cluster.ReloadState(s.life)
 	}
 }
 
@@ -187,7 +218,7 @@ func (q *Queue) writeCall(ctx context.Context, c *call, again func() bool) (repl
 	sender := q.senders.take(q)
 	defer q.senders.give(sender)
 	sender.seq++
-	c.own, c.seq = sender.receipt, sender.seq
+	c.own, c.seq, c.receipted = sender.receipt, sender.seq, true
 
 	r, err := q.run(ctx, c, again)
 	err = q.store.explain(err)

@@ -26,6 +26,9 @@ var (
 // errUnsettled is a try that Redis did not run and a later one may.
 var errUnsettled = errors.New("the server is changing")
 
+// errOverdue is a write that may have run so long ago that Redis cannot tell.
+var errOverdue = errors.New("the call is too old to be sent again")
+
 // passingRefusals are the replies of a server that is starting, failing over or
 // moving a slot.
 var passingRefusals = []string{
@@ -42,7 +45,7 @@ func isRefusal(err error) bool {
 func passing(err error) bool {
 	switch {
 	case errors.Is(err, redis.ErrClosed), errors.Is(err, ErrClosed), errors.Is(err, ErrFull),
-		errors.Is(err, ErrNewerFormat), errors.Is(err, ErrNotReplicated):
+		errors.Is(err, ErrNewerFormat), errors.Is(err, ErrNotReplicated), errors.Is(err, errOverdue):
 		return false
 	case isRefusal(err):
 		return slices.ContainsFunc(passingRefusals, func(prefix string) bool { return redis.HasErrorPrefix(err, prefix) })

@@ -89,11 +89,11 @@ func (q *Queue) fill(ctx context.Context, hash string, records []*Record, size f
 // strings runs a plain read that returns a list, through passing faults. A nil
 // in the list is "".
 func (s *Store) strings(ctx context.Context, command ...any) (values []string, err error) {
-	err = persist(ctx, nil, func() error {
+	err = s.ask(ctx, func() error {
 		cmd := redis.NewStringSliceCmd(ctx, command...)
 		_ = s.client.Process(ctx, cmd) // the command keeps its error
 		values, err = cmd.Result()
 		return err
 	})
-	return values, s.explain(err)
+	return values, err
 }

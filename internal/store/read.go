@@ -37,12 +37,21 @@ func (q *Queue) fields(ctx context.Context, hash string, fields []string) ([]str
 // scanHash visits each field of a hash once, in short calls.
 func (q *Queue) scanHash(ctx context.Context, key string, visit func(field, value string)) error {
 	seen := map[string]bool{} // a scan may return a field twice
-	entries := q.store.client.HScan(ctx, key, 0, "", BatchSize).Iterator()
-	for entries.Next(ctx) {
-		if field := entries.Val(); entries.Next(ctx) && !seen[field] {
-			seen[field] = true
-			visit(field, entries.Val())
+	for cursor := uint64(0); ; {
+		var entries []string
+		from := cursor
+		err := q.store.ask(ctx, func() (err error) {
+			entries, cursor, err = q.store.client.HScan(ctx, key, from, "", BatchSize).Result()
+			return err
+		})
+		for entry := range slices.Chunk(entries, 2) {
+			if field := entry[0]; !seen[field] {
+				seen[field] = true
+				visit(field, entry[1])
+			}
+		}
+		if err != nil || cursor == 0 {
+			return err
 		}
 	}
-	return q.store.explain(entries.Err())
 }

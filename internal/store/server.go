@@ -35,11 +35,19 @@ func (s Server) Eviction() error {
 }
 
 // Servers returns the settings of every primary.
-func (s *Store) Servers(ctx context.Context) ([]Server, error) {
+func (s *Store) Servers(ctx context.Context) (servers []Server, err error) {
+	err = s.ask(ctx, func() error {
+		servers, err = s.readServers(ctx)
+		return err
+	})
+	return servers, err
+}
+
+func (s *Store) readServers(ctx context.Context) ([]Server, error) {
 	cluster, ok := s.client.(*redis.ClusterClient)
 	if !ok {
 		server, err := readServer(ctx, s.client)
-		return []Server{server}, s.explain(err)
+		return []Server{server}, err
 	}
 	var (
 		mu      sync.Mutex
@@ -53,7 +61,7 @@ func (s *Store) Servers(ctx context.Context) ([]Server, error) {
 		return err
 	})
 	slices.SortFunc(servers, func(a, b Server) int { return strings.Compare(a.Addr, b.Addr) })
-	return servers, s.explain(err)
+	return servers, err
 }
 
 func readServer(ctx context.Context, client redis.UniversalClient) (Server, error) {

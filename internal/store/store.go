@@ -125,9 +125,9 @@ func (s *Store) Queues(ctx context.Context, names ...string) ([]string, error) {
 	if len(names) > 0 {
 		return names, nil
 	}
-	names, err := s.client.SMembers(ctx, s.registryKey()).Result()
+	names, err := s.strings(ctx, "smembers", s.registryKey())
 	slices.Sort(names)
-	return names, s.explain(err)
+	return names, err
 }
 
 // The registry lies outside every queue's slot, so no queue script can add to

@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
+
+	"github.com/redis/go-redis/v9"
 )
 
 // WorkerInfo is what a worker says about itself when it joins a queue.
@@ -28,9 +30,13 @@ type Worker struct {
 // Workers reads the queue's workers one by one, so on a busy queue a task may
 // show under two or none.
 func (q *Queue) Workers(ctx context.Context) ([]Worker, error) {
-	leases, err := q.store.client.ZRangeWithScores(ctx, q.key("leases"), 0, -1).Result()
+	var leases []redis.Z
+	err := q.store.ask(ctx, func() (err error) {
+		leases, err = q.store.client.ZRangeWithScores(ctx, q.key("leases"), 0, -1).Result()
+		return err
+	})
 	if err != nil {
-		return nil, q.store.explain(err)
+		return nil, err
 	}
 	workers := make([]Worker, len(leases))
 	for i, lease := range leases {

@@ -84,6 +84,7 @@ drain()
 if args.settled then settle() end
 if args.leave then
   retire(K.own, text('worker'))
+  call('HSET', K.own, 'left', text('seq'))
   return claim_of({}, '')
 end
 if args.info then call('HSET', K.own, 'info', text('info')) end

@@ -1,5 +1,6 @@
 -- A worker's hold on a queue. K.own is the hash of one incarnation of it:
 --   seq      the number of its last call, or -1 once it is fenced
+--   left     the number of the call with which it left, if it has
 --   info     who it is, as JSON
 --   trial    the suspect task that it runs, if any
 --   cancel   the refs that it holds and should cancel, joined
@@ -12,6 +13,7 @@
 local function standing()
   local last, seq = tonumber(call('HGET', K.own, 'seq') or 0), number('seq')
   if last >= 0 and seq == last + 1 then return 'next' end
+  if last < 0 then last = tonumber(call('HGET', K.own, 'left') or -1) end
   if seq == last then return 'repeat' end
   note('stale', 1)
   return 'stale'
