@@ -107,7 +107,7 @@ func (l *link) forwardCalls(p *Proxy) {
 			return
 		}
 		l.mute.Store(action == CutAfter)
-		if _, err := l.server.Write(call.encode()); err != nil || action == CutAfter {
+		if _, err := l.server.Write(p.skewed(call).encode()); err != nil || action == CutAfter {
 			return
 		}
 	}

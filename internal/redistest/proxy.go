@@ -27,6 +27,7 @@ type Proxy struct {
 	closing chan struct{}
 	running sync.WaitGroup
 	delay   atomic.Int64
+	skew    atomic.Int64
 
 	mu        sync.Mutex
 	target    *Server
