@@ -189,10 +189,17 @@ func (c *Client) Purge(ctx context.Context, f queue.Filter, o Options) (Result, 
 	if err != nil {
 		return Result{}, err
 	}
-	return j.run(ctx, store.RecordOnly, func(p *part, tasks []*store.Entry) (int, error) {
+	result, err := j.run(ctx, store.RecordOnly, func(p *part, tasks []*store.Entry) (int, error) {
 		_, err := j.write(ctx, tasks, func(ctx context.Context) (store.Change, error) {
 			return p.Purge(ctx, tasks, p.before())
 		})
 		return len(tasks), err
 	})
+	// A purged step fails its flow, which may lie in a queue that no worker serves.
+	for _, p := range j.parts {
+		if err == nil && !o.DryRun {
+			err = p.Relay(ctx)
+		}
+	}
+	return result, err
 }
