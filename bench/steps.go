@@ -114,13 +114,14 @@ func (t *trial) drain(each int, h handler) error {
 }
 
 // verify runs what is enqueued, off the clock, and checks that it is every
-// task exactly once.
+// task exactly once, beyond the runs so far.
 func (t *trial) verify() error {
 	if err := t.expectHeld(counts{live: t.n}); err != nil {
 		return err
 	}
+	each := t.ledger.total()/t.n + 1
 	stop := t.startWorker(t.succeed)
-	return errors.Join(t.awaitEmpty(1), stop(), t.ledger.check(1))
+	return errors.Join(t.awaitEmpty(each), stop(), t.ledger.check(each))
 }
 
 // inParallel calls f with each of 0 to n-1, from the given number of goroutines.
