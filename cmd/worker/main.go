@@ -20,6 +20,7 @@ type command struct {
 	Handlers   `embed:"" group:"Handlers"`
 	Scheduling `embed:"" group:"Scheduling"`
 	Defaults   `embed:"" group:"Defaults for tasks that bring none"`
+	Monitoring `embed:"" group:"Monitoring"`
 }
 
 func (c *command) sections() []section {
@@ -27,6 +28,7 @@ func (c *command) sections() []section {
 		&c.Handlers,
 		&c.Scheduling,
 		&c.Defaults,
+		&c.Monitoring,
 	}
 }
 
