@@ -39,6 +39,8 @@ type Cron struct {
 	// CatchUp is how many of the latest ticks to fire when all workers were down
 	// for them: by default 1, at most 1000, or [NoCatchUp].
 	CatchUp int
+	// SkipIfLive skips a tick while an earlier one's task is neither done nor dead.
+	SkipIfLive bool
 }
 
 // schedule is a checked Cron.
@@ -83,7 +85,7 @@ func (c Cron) check() (*schedule, error) {
 	case c.CatchUp < NoCatchUp || c.CatchUp > maxCatchUp:
 		return nil, fmt.Errorf("the catch-up is %d, and the limit is %d", c.CatchUp, maxCatchUp)
 	}
-	form := sha256.Sum256(fmt.Appendf(nil, "%q %q %d %q %+v", c.Schedule, c.Zone, c.CatchUp, task.Payload(), *settings))
+	form := sha256.Sum256(fmt.Appendf(nil, "%q %q %d %t %q %+v", c.Schedule, c.Zone, c.CatchUp, c.SkipIfLive, task.Payload(), *settings))
 	s.form = fmt.Sprintf("%.16x", form)
 	var err error
 	s.ticks, err = tick.Parse(c.Schedule, c.Zone)
@@ -96,7 +98,11 @@ func (s *schedule) taskAt(at time.Time) queue.Task {
 
 func (s *schedule) encode(st *store.Store, at time.Time) store.Encoded {
 	task := s.taskAt(at)
-	_, encoded := sealed.Open(task).Encode(st, string(task.Payload()))
+	settings := *sealed.Open(task)
+	if s.SkipIfLive {
+		settings.Unique = fmt.Sprintf("cron:%.32x", sha256.Sum256([]byte(s.Name)))
+	}
+	_, encoded := settings.Encode(st, string(task.Payload()))
 	return encoded
 }
 

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/reboundq/rebound/dlq"
 	"github.com/reboundq/rebound/internal/cli"
@@ -16,10 +15,10 @@ import (
 // change is what the commands that change dead tasks share.
 type change struct {
 	selection
-	All    bool     `help:"Take every dead task, where no id or filter is given."`
-	DryRun bool     `help:"Count the tasks and change nothing."`
-	Limit  positive `placeholder:"N" help:"Take at most N tasks, oldest first in each queue."`
-	Yes    bool     `short:"y" help:"Do not ask."`
+	All    bool         `help:"Take every dead task, where no id or filter is given."`
+	DryRun bool         `help:"Count the tasks and change nothing."`
+	Limit  cli.Positive `placeholder:"N" help:"Take at most N tasks, oldest first in each queue."`
+	Yes    bool         `short:"y" help:"Do not ask."`
 }
 
 // verb is a change's name in the forms that messages need.
@@ -27,8 +26,8 @@ type verb struct{ plain, past string }
 
 // run selects the tasks, asks if ask is set, shows progress, and reports.
 func (c *change) run(ctx context.Context, app *cli.App, v verb, ask bool, do func(*queue.Client, queue.Filter, dlq.Options) (dlq.Result, error)) error {
-	if f, err := c.Filter.Build(c.IDs, time.Now()); err == nil && !c.All && f.CheckDeliberate() != nil {
-		return cli.Usagef("say which tasks to %s: give ids, a filter or --all", v.plain)
+	if err := c.CheckDeliberate(v.plain, c.All); err != nil {
+		return err
 	}
 	return c.Filter.With(ctx, app, c.IDs, func(q *queue.Client, f queue.Filter) error {
 		f.All = c.All
@@ -47,7 +46,7 @@ func (c *change) run(ctx context.Context, app *cli.App, v verb, ask bool, do fun
 				if total = n; !ask {
 					return nil
 				}
-				return confirm(ctx, v, n)
+				return cli.ConfirmChange(ctx, v.plain, cli.Count(n, "dead task"))
 			}
 		}
 		result, err := do(q, f, o)
@@ -59,14 +58,6 @@ func (c *change) run(ctx context.Context, app *cli.App, v verb, ask bool, do fun
 		}
 		return report(app, v, c.DryRun, result, err)
 	})
-}
-
-func confirm(ctx context.Context, v verb, n int) error {
-	tasks := cli.Count(n, "dead task")
-	if !cli.Interactive() {
-		return cli.Usagef("this would %s %s, and there is no terminal to ask: add --yes", v.plain, tasks)
-	}
-	return cli.Confirm(ctx, "%s %s?", strings.ToUpper(v.plain[:1])+v.plain[1:], tasks)
 }
 
 // report says what was done and what was skipped, and passes failure on.
@@ -103,7 +94,7 @@ type replayCommand struct {
 	change
 	Rate          cli.Rate     `placeholder:"N/s" help:"Replay no faster than this, as in 100/s or 500/m."`
 	ToQueue       string       `placeholder:"NAME" help:"Run the tasks in this queue in place of their own."`
-	Canary        positive     `placeholder:"N" help:"Replay N tasks first, and go on only if they all succeed."`
+	Canary        cli.Positive `placeholder:"N" help:"Replay N tasks first, and go on only if they all succeed."`
 	CanaryTimeout cli.Duration `default:"5m" placeholder:"TIME" help:"How long to wait for them (${default})."`
 }
 

@@ -11,47 +11,10 @@ import (
 	"github.com/reboundq/rebound/queue"
 )
 
-// selection is the arguments and flags that say which dead tasks are meant.
-type selection struct {
-	IDs    []string   `arg:"" optional:"" name:"id" sep:"none" help:"Only the tasks with these ids."`
-	Filter cli.Filter `embed:""`
-}
+type selection struct{ cli.Selection }
 
 func (s *selection) with(ctx context.Context, app *cli.App, use func(*dlq.Client, queue.Filter) error) error {
 	return s.Filter.With(ctx, app, s.IDs, func(q *queue.Client, f queue.Filter) error { return use(dlq.New(q), f) })
-}
-
-// positive is a count that cannot be given as 0, which would mean no limit.
-type positive int
-
-func (p positive) Validate() error {
-	if p < 1 {
-		return errors.New("it must be at least 1")
-	}
-	return nil
-}
-
-const (
-	// screenful is how many rows a terminal gets unless it asks for more.
-	screenful  = 50
-	errorWidth = 100
-)
-
-type rowLimit struct {
-	Limit positive `placeholder:"N" help:"Print at most N rows. A table on a terminal stops at 50."`
-}
-
-// reached reports whether a table is full, and on a terminal says that there is more.
-func (l rowLimit) reached(app *cli.App, table *cli.Table) bool {
-	if l.Limit > 0 || app.JSON || !cli.Watched() {
-		return l.Limit > 0 && table.Rows() == int(l.Limit)
-	}
-	if table.Rows() < screenful {
-		return false
-	}
-	_ = table.Close() // a failed write is reported when the command ends
-	app.Out.Line("… and more (see --limit)")
-	return true
 }
 
 func closeTable(app *cli.App, table *cli.Table) error {
@@ -63,18 +26,18 @@ func closeTable(app *cli.App, table *cli.Table) error {
 
 type listCommand struct {
 	selection
-	rowLimit
+	cli.RowLimit
 }
 
 func (c *listCommand) Run(ctx context.Context, app *cli.App) error {
 	return c.with(ctx, app, func(d *dlq.Client, f queue.Filter) error {
 		table := app.Out.Table("ID", "QUEUE", "KIND", "DIED", "REASON", "CAUSE", "ERROR")
 		for t, err := range d.All(ctx, f) {
-			if err == nil && c.reached(app, table) {
+			if err == nil && c.Reached(app, table) {
 				break
 			}
 			if err == nil {
-				err = table.Row(t, t.ID, t.Queue, t.Kind, t.DiedAt, t.Reason, t.Cause, cli.Shorten(t.Error, errorWidth))
+				err = table.Row(t, t.ID, t.Queue, t.Kind, t.DiedAt, t.Reason, t.Cause, cli.Shorten(t.Error, cli.ErrorWidth))
 			}
 			if err != nil {
 				return errors.Join(err, table.Close())
@@ -86,7 +49,7 @@ func (c *listCommand) Run(ctx context.Context, app *cli.App) error {
 
 type summaryCommand struct {
 	selection
-	rowLimit
+	cli.RowLimit
 	By string `enum:"cause,key" default:"cause" placeholder:"cause|key" help:"With key, keep each key's tasks apart too."`
 }
 
@@ -102,10 +65,10 @@ func (c *summaryCommand) Run(ctx context.Context, app *cli.App) error {
 		}
 		table := app.Out.Table(header...)
 		for _, g := range groups {
-			if c.reached(app, table) {
+			if c.Reached(app, table) {
 				break
 			}
-			cells := []any{g.Count, g.Kind, cmp.Or(g.Cause, "-"), g.FirstSeen, g.LastSeen, g.Example.ID, cli.Shorten(g.Error, errorWidth)}
+			cells := []any{g.Count, g.Kind, cmp.Or(g.Cause, "-"), g.FirstSeen, g.LastSeen, g.Example.ID, cli.Shorten(g.Error, cli.ErrorWidth)}
 			if c.By == "key" {
 				cells = slices.Insert(cells, 1, any(cmp.Or(g.Key, "-")))
 			}

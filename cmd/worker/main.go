@@ -4,6 +4,7 @@ package main
 import (
 	"context"
 	"slices"
+	_ "time/tzdata" // cron zones must load on a host that has none
 
 	"github.com/alecthomas/kong"
 
@@ -20,6 +21,7 @@ type command struct {
 	Handlers   `embed:"" group:"Handlers"`
 	Scheduling `embed:"" group:"Scheduling"`
 	Defaults   `embed:"" group:"Defaults for tasks that bring none"`
+	Crons      `embed:"" group:"Cron"`
 	Monitoring `embed:"" group:"Monitoring"`
 }
 
@@ -28,6 +30,7 @@ func (c *command) sections() []section {
 		&c.Handlers,
 		&c.Scheduling,
 		&c.Defaults,
+		&c.Crons,
 		&c.Monitoring,
 	}
 }

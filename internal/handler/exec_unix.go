@@ -58,6 +58,8 @@ func variables(a *worker.Attempt) []string {
 		"REBOUND_IDEMPOTENCY_KEY=" + a.IdempotencyKey,
 		"REBOUND_RETRY_COUNT=" + strconv.Itoa(a.RetryCount),
 		"REBOUND_MAX_RETRIES=" + strconv.Itoa(a.MaxRetries),
+		"REBOUND_TASK_KEY=" + a.Key,
+		"REBOUND_TICK=" + tick(a),
 	}
 }
 

@@ -103,6 +103,9 @@ func (e *endpoint) request(job *worker.Job[[]byte]) *http.Request {
 		"Rebound-Retry-Count": values[3:4:4],
 		"Content-Type":        jsonType,
 	}
+	if tick := tick(job.Attempt); tick != "" {
+		header["Rebound-Tick"] = []string{tick}
+	}
 	if job.Binary {
 		header["Content-Type"] = binaryType
 	}
@@ -115,4 +118,12 @@ func (e *endpoint) request(job *worker.Job[[]byte]) *http.Request {
 		req.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(payload)), nil }
 	}
 	return req
+}
+
+// tick is the cron tick that an attempt serves, or "".
+func tick(a *worker.Attempt) string {
+	if at := a.Tick(); !at.IsZero() {
+		return at.Format(time.RFC3339)
+	}
+	return ""
 }

@@ -1,0 +1,138 @@
+package queue
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/reboundq/rebound/internal/sealed"
+	"github.com/reboundq/rebound/internal/store"
+)
+
+// liveStates has the waiting first, so that a cancel does not release a task only
+// to cancel it next.
+var liveStates = []State{Waiting, Scheduled, Retrying, Ready, Running}
+
+// Cancel ends the live tasks that the filter selects, in the given states or in
+// any, and returns their number, with an error too. A cancelled task is deleted,
+// and does not count as a failure.
+//
+// A running task's context is cancelled. It ends when its handler returns, and is
+// done after all if that succeeds.
+func (c *Client) Cancel(ctx context.Context, f Filter, states ...State) (int, error) {
+	if len(states) == 0 {
+		states = liveStates
+	}
+	for _, state := range states {
+		if !slices.Contains(liveStates, state) {
+			return 0, fmt.Errorf("%w: a task to cancel is one of %s, not %q", ErrBadFilter, liveStates, state)
+		}
+	}
+	// What is enqueued later is left alone, or producers could keep this going.
+	if bound := c.Now().Add(time.Second); f.CheckDeliberate() == nil && f.Until.IsZero() && bound.After(f.Since) {
+		f.Until = bound
+	}
+	// A task may move to a state that a pass has been through.
+	for total := 0; ; {
+		n, err := c.change(ctx, f, states, (*store.Queue).Cancel)
+		if total += n; n == 0 || err != nil {
+			return total, err
+		}
+	}
+}
+
+// RunNow makes the scheduled and retrying tasks that the filter selects due at
+// once, and returns their number, with an error too. It takes each task once, so
+// one that fails again meanwhile waits out its next backoff.
+func (c *Client) RunNow(ctx context.Context, f Filter) (int, error) {
+	taken := map[string]bool{}
+	return c.change(ctx, f, []State{Retrying, Scheduled}, func(q *store.Queue, ctx context.Context, refs []string) (int, error) { //nolint:revive // the shape of a method of q
+		refs = slices.DeleteFunc(refs, func(ref string) bool { return taken[ref] })
+		for _, ref := range refs {
+			taken[ref] = true
+		}
+		return q.RunNow(ctx, refs)
+	})
+}
+
+// change applies a call to the selected tasks, in batches.
+func (c *Client) change(ctx context.Context, f Filter, states []State, apply func(*store.Queue, context.Context, []string) (int, error)) (changed int, err error) {
+	if err := f.CheckDeliberate(); err != nil {
+		return 0, err
+	}
+	batches := map[string][]string{}
+	flush := func(name string) error {
+		q, refs := c.store.Queue(name), batches[name]
+		delete(batches, name)
+		n, err := apply(q, ctx, refs)
+		if changed += n; err != nil {
+			return err
+		}
+		return q.Relay(ctx)
+	}
+	err = c.selectLive(ctx, f, states, func(task Info) error {
+		if ref := sealed.Open(task).Ref; !slices.Contains(batches[task.Queue], ref) {
+			batches[task.Queue] = append(batches[task.Queue], ref)
+		}
+		if len(batches[task.Queue]) < store.BatchSize/2 {
+			return nil
+		}
+		return flush(task.Queue)
+	})
+	for name := range batches {
+		if err == nil {
+			err = flush(name)
+		}
+	}
+	return changed, err
+}
+
+// selectLive visits the selected tasks. Those named by id are looked up, which
+// finds one however fast it moves.
+func (c *Client) selectLive(ctx context.Context, f Filter, states []State, visit func(Info) error) error {
+	m, err := f.Compile()
+	if err != nil {
+		return err
+	}
+	if f.IDs != nil {
+		return c.selectNamed(ctx, f, func(task Info) bool { return slices.Contains(states, task.State) && m.Match(&task) }, visit)
+	}
+	for _, state := range states {
+		for task, err := range c.Tasks(ctx, state, f) {
+			if err == nil {
+				err = visit(task)
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (c *Client) selectNamed(ctx context.Context, f Filter, selects func(Info) bool, visit func(Info) error) error {
+	queues := f.Queues
+	if queues == nil {
+		queues = []string{""}
+	}
+	var tasks []Info
+	for _, id := range f.IDs {
+		for _, name := range queues {
+			task, err := c.Lookup(ctx, name, id)
+			if err != nil && !errors.Is(err, ErrNotFound) {
+				return err
+			}
+			if err == nil && selects(task) {
+				tasks = append(tasks, task)
+			}
+		}
+	}
+	for _, task := range tasks {
+		if err := visit(task); err != nil {
+			return err
+		}
+	}
+	return nil
+}
