@@ -11,6 +11,7 @@ import (
 
 	"go.uber.org/goleak"
 
+	"github.com/reboundq/rebound/dlq"
 	"github.com/reboundq/rebound/queue"
 	"github.com/reboundq/rebound/queuetest"
 	"github.com/reboundq/rebound/retry"
@@ -129,6 +130,31 @@ func TestAQueueThatIsNotServedKeepsItsTasks(t *testing.T) {
 	q := queuetest.New(t)
 	enqueue(t, q, ping.Task(1), pong.Task(2))
 	if result := q.Run(succeed); len(result.Succeeded) != 1 || result.Left != 1 {
+		t.Errorf("got %+v", result)
+	}
+}
+
+func TestAPausedQueueEndsARunAndKeepsItsTasks(t *testing.T) {
+	t.Parallel()
+	q := queuetest.New(t)
+	enqueue(t, q, ping.Task(1), ping.Task(2, queue.Delay(time.Hour)))
+	if err := q.Pause(t.Context(), "left"); err != nil {
+		t.Fatal(err)
+	}
+	if result := q.Run(succeed); len(result.Succeeded) != 0 || result.Left != 2 {
+		t.Errorf("got %+v", result)
+	}
+}
+
+func TestATaskThatDiedAfterASkipCanBeReplayed(t *testing.T) {
+	t.Parallel()
+	q := queuetest.New(t)
+	enqueue(t, q, ping.Task(1, queue.Delay(time.Hour)))
+	q.Run(handlePing(func(*worker.Job[int]) error { return retry.Permanent(errors.New("refused")) }))
+	if _, err := dlq.New(q.Client).Replay(t.Context(), queue.Filter{All: true}, dlq.ReplayOptions{}); err != nil {
+		t.Fatal(err)
+	}
+	if result := q.Run(succeed); len(result.Succeeded) != 1 {
 		t.Errorf("got %+v", result)
 	}
 }

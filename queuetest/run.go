@@ -21,7 +21,7 @@ type Result struct {
 	// Succeeded, Retried and Dead hold the events of those outcomes, in order.
 	Succeeded, Retried, Dead []worker.Event
 	// Left is how many tasks are still live in any queue: due after the run's
-	// end, waiting for a person, or in a queue that the worker does not serve.
+	// end, waiting for a person, or in a queue that is paused or not served.
 	Left int
 	// Elapsed is how far the server's clock moved.
 	Elapsed time.Duration
@@ -32,7 +32,7 @@ type Result struct {
 // which has stopped when Run returns.
 //
 // Delays and backoff are skipped on the server's clock, which [queue.Client.Now]
-// reads. Handlers and their timeouts run in real time.
+// reads. Handlers, their timeouts, rate limits and cron schedules keep real time.
 func (q *Queue) Run(register func(*worker.Worker)) Result {
 	q.t.Helper()
 	result, err := q.run(register, time.Time{})

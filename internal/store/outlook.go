@@ -4,7 +4,8 @@ import "context"
 
 // Outlook says whether a queue has work now, and when it next will.
 type Outlook struct {
-	// Busy is set while tasks are ready or running, or letters are not delivered.
+	// Busy is set while tasks run or are ready in a queue that is not paused, or
+	// letters are not delivered.
 	Busy bool
 	// Live counts the tasks that are neither done nor dead.
 	Live int64
@@ -16,9 +17,10 @@ type Outlook struct {
 // Outlook reads the queue at one instant.
 func (q *Queue) Outlook(ctx context.Context) (Outlook, error) {
 	r, err := q.read(ctx, statsScript, nil)
+	ready, running := r.number(StateReady), r.number(StateRunning)
 	return Outlook{
-		Busy:   r.number(StateReady)+r.number(StateRunning) > 0 || r.has("outbox"),
-		Live:   r.number("records") - r.number(StateDead),
+		Busy:   running > 0 || ready > 0 && !r.has("pause") || r.has("outbox"),
+		Live:   ready + running + r.number(StateScheduled) + r.number(StateRetrying) + r.number(StateWaiting),
 		Due:    r.number("due"),
 		Totals: Totals{Succeeded: r.number("done"), Retried: r.number("retried"), Died: r.number("died")},
 	}, err
