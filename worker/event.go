@@ -25,6 +25,21 @@ const (
 	Recovered EventType = "recovered"
 )
 
+// The events of a [Breaker]. Parked is for a task that waits for its breaker, and
+// ProbeFailed for one that failed without using a retry.
+//
+// The others have no ID, and come on the one worker that moved the breaker to that
+// [queue.BreakerState]. BreakerOpened comes again after each failed round of probes:
+// its Attempt counts the rounds from 1, Delay is the cooldown and Err the failure.
+const (
+	Parked         EventType = "parked"
+	ProbeFailed    EventType = "probe failed"
+	BreakerOpened  EventType = "breaker opened"
+	BreakerProbing EventType = "breaker probing"
+	BreakerRamping EventType = "breaker ramping"
+	BreakerClosed  EventType = "breaker closed"
+)
+
 // These are logged and not offered to observers.
 const (
 	unhandled EventType = "unhandled"
@@ -42,7 +57,7 @@ type Event struct {
 	// Waited is how long the task was due before this attempt started, and Ran
 	// how long its handler took.
 	Waited, Ran time.Duration
-	// Err is set for RetryScheduled and Dead.
+	// Err is set for RetryScheduled, ProbeFailed and Dead.
 	Err error
 	// Delay is the time until the next try, for RetryScheduled and Snoozed.
 	Delay time.Duration

@@ -33,6 +33,9 @@ func (t *task) timeout() time.Duration {
 
 // execute runs a task and sets its outcome.
 func (p *pool) execute(t *task) {
+	if t.Outcome == store.Park {
+		return
+	}
 	if t.Damage != nil || t.Crashes >= guiltyAfter || t.handler == nil {
 		p.refuse(t)
 		return

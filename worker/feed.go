@@ -36,6 +36,7 @@ type feed struct {
 	look     bool    // it must call, even with nothing to say
 	loading  bool    // its loader runs
 	failing  bool    // its last try failed
+	circuits circuits
 	// turned is when the goroutine last moved, and answered when Redis last did.
 	turned, answered time.Time
 
@@ -108,7 +109,7 @@ func (f *feed) plan(now time.Time) (*errand, time.Time) {
 
 	e := &errand{tasks: f.takeFinished()}
 	e.Want = min(f.credit, store.BatchSize)
-	e.Trial = p.trialOf(f)
+	e.Trial, e.Breakers = p.trialOf(f), p.breakers
 	e.Leave = p.draining && f.lease.Holding() == len(e.tasks)
 	if len(e.tasks) == 0 && e.Want == 0 && !e.Leave && !f.look && !p.awaitsRecord(f) {
 		return nil, next
@@ -156,7 +157,9 @@ func (f *feed) exchange(ctx context.Context, e *errand) error {
 	}
 	f.refund(!f.more)
 	f.schedule(answer, sent, now)
+	f.circuits.learn(answer, e.tasks)
 	p.stored(e.tasks)
+	p.stored(f.turns(answer))
 	p.recorded(f, e.Trial)
 	p.cancelTasks(f, answer.Cancel)
 	p.arrive(f, tasks)
@@ -227,7 +230,7 @@ func (f *feed) loseLease() {
 		drop(p.trial)
 	}
 	held := old.Holding() + f.settling
-	f.finished, f.settling = nil, 0
+	f.finished, f.settling, f.circuits = nil, 0, circuits{}
 	f.failing, f.look, f.more = false, true, true
 	f.refund(true)
 	p.advance()

@@ -42,6 +42,8 @@ type handler struct {
 	settings store.Settings
 	run      queue.Handler[*Attempt]
 	retryIf  func(error) bool
+	// parking is what a parked task reports, if the kind has a breaker.
+	parking *store.BreakerReport
 }
 
 // HandlerOption is a setting for one handler.

@@ -42,12 +42,14 @@ func (p *pool) fail(t *task, failed *failure) {
 	switch limit := settings.Policy.MaxElapsed; {
 	case failed.final != "":
 		p.bury(t, failed, failed.final)
-	case !snooze && t.Retries+1 >= settings.Tries:
+	case !snooze && !t.probe && t.Retries+1 >= settings.Tries:
 		p.bury(t, failed, queue.Exhausted)
 	case limit > 0 && delay > limit-elapsed:
 		p.bury(t, failed, queue.Elapsed)
 	case snooze:
 		t.postpone(store.Later, Snoozed, delay, now)
+	case t.probe:
+		p.failProbe(t, failed, delay, now)
 	default:
 		p.remember(t, failed, "")
 		t.Retries++

@@ -30,9 +30,10 @@ type pool struct {
 	demand
 	trials
 	reports
-	deaf    bool // wake-ups do not arrive
-	running int  // handlers that have not returned
-	lined   int  // tasks in the feeds' lines
+	breakers bool // some handler has one
+	deaf     bool // wake-ups do not arrive
+	running  int  // handlers that have not returned
+	lined    int  // tasks in the feeds' lines
 	// heldBytes is the size of the claimed tasks that have not finished, and
 	// loadedBytes of those among them that are whole in memory.
 	heldBytes, loadedBytes int
@@ -49,6 +50,7 @@ type task struct {
 	handler *handler // nil for an unknown kind
 	size    int
 	loading loadState
+	probe   bool // it runs to test an open breaker
 	// since is when it was claimed or loaded, and then when it started.
 	since time.Time
 
@@ -67,6 +69,7 @@ func newPool(base context.Context, w *Worker, queues []Queue) *pool {
 		Name: w.config.Name, Concurrency: w.config.Concurrency,
 		Kinds: slices.Sorted(maps.Keys(w.handlers)), StartedAt: w.store.Now(),
 	}}
+	p.breakers = w.hasBreaker()
 	p.all = map[*runner]struct{}{}
 	for _, q := range queues {
 		f := &feed{
@@ -118,20 +121,25 @@ func (p *pool) arrive(f *feed, tasks []*task) {
 	if len(tasks) == 0 {
 		return
 	}
-	before := p.heldBytes
+	bytes := 0
 	for _, t := range tasks {
+		bytes += t.size
 		p.heldBytes += t.size
 		if t.loading == loaded {
 			p.loadedBytes += t.size
 		}
-		if t.suspect() {
+		switch {
+		case f.circuits.parks(t):
+			p.pace.finished++
+			p.settle(t)
+		case t.suspect():
 			p.suspects = append(p.suspects, t)
-		} else {
+		default:
 			f.line = append(f.line, t)
 			p.lined++
 		}
 	}
-	p.meanSize = (p.heldBytes - before) / len(tasks)
+	p.meanSize = bytes / len(tasks)
 	p.advance()
 }
 

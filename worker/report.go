@@ -34,6 +34,12 @@ var logLines = map[EventType]struct {
 	Recovered:      {zap.WarnLevel, "task recovered from a lost worker"},
 	unhandled:      {zap.WarnLevel, "no handler for this kind, so its tasks are put back"},
 	Dead:           {zap.ErrorLevel, "task is dead"},
+	Parked:         {zap.DebugLevel, "task waits for its circuit breaker"},
+	ProbeFailed:    {zap.WarnLevel, "probe failed, using no retry"},
+	BreakerOpened:  {zap.WarnLevel, "circuit breaker opened"},
+	BreakerProbing: {zap.InfoLevel, "circuit breaker is probing"},
+	BreakerRamping: {zap.InfoLevel, "circuit breaker lets traffic back"},
+	BreakerClosed:  {zap.InfoLevel, "circuit breaker closed"},
 	lost:           {zap.ErrorLevel, "task dropped, since its record is missing from Redis"},
 }
 
@@ -85,8 +91,13 @@ func (p *pool) logEvent(t *task) {
 	if entry == nil || (t.event == unhandled && !p.warnsOf(t.Kind)) {
 		return
 	}
-	fields := append(make([]zap.Field, 0, 8),
-		zap.String("id", t.ID()), zap.String("queue", t.feed.queue.Name()), zap.String("kind", t.Kind), zap.Int("attempt", t.number))
+	fields := append(make([]zap.Field, 0, 8), zap.String("queue", t.feed.queue.Name()), zap.String("kind", t.Kind))
+	if t.Ref != "" { // a breaker's own events are of no task
+		fields = append(fields, zap.String("id", t.ID()), zap.Int("attempt", t.number))
+	}
+	if t.Key != "" {
+		fields = append(fields, zap.String("key", t.Key))
+	}
 	if t.failure != nil {
 		fields = append(fields, zap.String("error", store.CleanText(t.failure.text)))
 	}

@@ -79,6 +79,7 @@ func (p *pool) begin(r *runner) bool {
 	p.running++
 	f.running++
 	r.task, t.since = t, time.Now()
+	f.circuits.parks(t) // its breaker may have opened while it was in line
 	t.ctx.open(p.base, t.since, t.timeout())
 	p.summon()
 	return true
@@ -111,6 +112,7 @@ func (p *pool) finish(r *runner) {
 	p.running--
 	t.feed.running--
 	p.pace.finished++
+	t.feed.circuits.judge(t)
 	p.settle(t)
 	if t.lease != t.feed.lease {
 		p.endTrial(t)

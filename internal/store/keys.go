@@ -16,19 +16,23 @@ var keyNames = []string{
 	"scheduled", // sorted set: refs by due time
 	"payloads",  // hash: ref → a payload too large for its record
 	// An enqueue of plain tasks touches, and declares, only the keys above.
-	"other",     // a second worker's hash, or an alert target's; differs by call
-	"retrying",  // sorted set: refs by due time
-	"waiting",   // sorted set: refs that a feature holds, by when it took them
-	"dead",      // sorted set: refs by time of death; see lua/shared/dead.lua
-	"histories", // hash: ref → a history too large for its record
-	"marks",     // hash: ref → the features that the task uses
-	"leases",    // sorted set: worker incarnations by the end of their lease
-	"samples",   // list: the totals at the start of each busy minute
-	"outbox",    // list: letters for other queues
-	"inbox",     // hash: sending queue → the number of its last letter
-	"ids",       // hash: caller's id → ref
-	"cancelled", // hash: ref → the state in which a cancel waits to finish
-	"cron",      // hash: schedule's name → its entry
+	"other",           // a second worker's hash, or an alert target's; differs by call
+	"retrying",        // sorted set: refs by due time
+	"waiting",         // sorted set: refs that a feature holds, by when it took them
+	"dead",            // sorted set: refs by time of death; see lua/shared/dead.lua
+	"histories",       // hash: ref → a history too large for its record
+	"marks",           // hash: ref → the features that the task uses
+	"leases",          // sorted set: worker incarnations by the end of their lease
+	"samples",         // list: the totals at the start of each busy minute
+	"outbox",          // list: letters for other queues
+	"inbox",           // hash: sending queue → the number of its last letter
+	"breakers",        // hash: kind and key → a circuit breaker; see lua/features/breaker.lua
+	"breaker_steps",   // sorted set: breakers by the time of their next step
+	"breaker_changes", // sorted set: breakers by their last change
+	"parked",          // sorted set: waiting refs by the breaker that holds them
+	"ids",             // hash: caller's id → ref
+	"cancelled",       // hash: ref → the state in which a cancel waits to finish
+	"cron",            // hash: schedule's name → its entry
 }
 
 // Places in keyNames.

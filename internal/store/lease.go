@@ -26,6 +26,8 @@ type Lease struct {
 	trial   string
 	// listed is until when Redis lists the worker as idle; 0 while it is busy.
 	listed int64
+	// seen is the last change of a breaker that the worker was told of.
+	seen int64
 }
 
 // NewLease returns a new incarnation, which joins the queue with its first call.
@@ -53,6 +55,8 @@ type Claimed struct {
 	// Outcome is what to do with the task, and Delay when it is due again.
 	Outcome Outcome
 	Delay   time.Duration
+	// Breaker is what to tell the task's circuit breaker, if anything.
+	Breaker *BreakerReport
 
 	claim  *claim
 	index  int
@@ -73,8 +77,8 @@ func (c *Claimed) SettleSize() int {
 // Outcome is how a claimed task leaves a worker.
 type Outcome uint8
 
-// The outcomes. Back is for a task that goes to the head of the list, and Lost
-// for one whose record is missing.
+// The outcomes. Back is for a task that goes to the head of the list, Lost for
+// one whose record is missing, and Park for one that waits for its breaker.
 const (
 	Done Outcome = iota
 	Dead
@@ -82,10 +86,11 @@ const (
 	Back
 	Retry
 	Later
+	Park
 )
 
 // outcomeLists names the argument of exchange.lua that takes each outcome.
-var outcomeLists = [...]string{Done: "done", Dead: "dead", Lost: "lost", Back: "back", Retry: "retrying", Later: "scheduled"}
+var outcomeLists = [...]string{Done: "done", Dead: "dead", Lost: "lost", Back: "back", Retry: "retrying", Later: "scheduled", Park: "waiting"}
 
 // Exchange is what a worker has to say in one call.
 type Exchange struct {
@@ -95,6 +100,8 @@ type Exchange struct {
 	Want int
 	// Trial is the ref of the suspect task that the worker runs, if any.
 	Trial string
+	// Breakers asks for news of the queue's circuit breakers.
+	Breakers bool
 	// Leave ends the incarnation, which must then hold nothing.
 	Leave bool
 }
@@ -115,7 +122,8 @@ type Answer struct {
 	// Replayed is the time of the queue's last replay.
 	Replayed int64
 	// Blamed is the suspect that an adopted task's worker was running.
-	Blamed string
+	Blamed   string
+	Breakers BreakerNews
 	// Cancel has the refs of the held tasks that an operator has cancelled.
 	Cancel []string
 
@@ -142,6 +150,9 @@ func (l *Lease) Exchange(ctx context.Context, e Exchange, failed func(error) boo
 	a := make(args, 0, 48+len(e.Settle)).settlements(e.Settle).
 		add("worker", l.id).add("lease", l.duration.Milliseconds()).
 		add("want", e.Want).add("holding", l.holding).flag("renew", renew).flag("leave", e.Leave)
+	if e.Breakers {
+		a = a.breakerReports(e.Settle).add("seen", l.seen)
+	}
 	if l.seq == 0 {
 		a = a.add("info", l.info)
 	}
@@ -196,6 +207,7 @@ func (l *Lease) answer(r reply) *Answer {
 		Outbox: r.has("outbox"), Replayed: r.number("replayed"), Blamed: r.text("blamed"),
 		Cancel: splitRefs(r.text("cancel")),
 	}
+	l.hearBreakers(r, a)
 	if n := len(r.items) - 1; n > 0 {
 		a.records = r.items[:n]
 		a.claim = &claim{seq: l.seq, refs: splitRefs(r.items[n]), left: n}
@@ -220,7 +232,9 @@ func (a args) settlements(tasks []*Claimed) args {
 		if t.Outcome == Retry || t.Outcome == Later {
 			*list = append(*list, Millis(t.Delay))
 		}
-		*list = append(*list, &t.Ref)
+		if t.Outcome != Park { // breakerReports lists those
+			*list = append(*list, &t.Ref)
+		}
 		if t.stored != "" {
 			records = append(records, &t.Ref, &t.stored)
 			if t.historyApart > 0 && t.history != "" {

@@ -7,6 +7,7 @@
 --   tasks, histories      records to rewrite, as ref and value
 --   done, dead, lost, back   refs, by outcome
 --   retrying, scheduled   delay and ref
+--   breaker, waiting, seen   see features/breaker.lua
 --   settled               how many outcomes those are
 --   kept, emptied         what is left of the claims that they came from
 --   trial                 the suspect about to start, or '' once it is settled
@@ -38,6 +39,7 @@ local function settle()
   delay('scheduled')
   restore(list('back'))
   for _, how in ipairs({ 'done', 'dead', 'lost' }) do finish(list(how), how) end
+  through('settled')
   tally('retried', #list('retrying') / 2)
 
   variadic('HSET', K.own, list('kept'))
@@ -91,6 +93,7 @@ if args.info then call('HSET', K.own, 'info', text('info')) end
 if args.trial then call('HSET', K.own, 'trial', text('trial')) end
 
 promote(PROMOTE_LIMIT)
+through('tick')
 local refs = claim(number('want'))
 
 -- A worker that holds nothing calls about once a lease, and is listed for four.

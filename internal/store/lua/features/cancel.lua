@@ -57,7 +57,7 @@ feature('cancel', function()
   -- A handler that succeeds all the same is done. No other outcome stands.
   function hooks.settle()
     local told, ended = call('HGET', K.own, 'cancel'), {}
-    for name, width in pairs({ done = 1, dead = 1, lost = 1, back = 1, retrying = 2, scheduled = 2 }) do
+    for name, width in pairs({ done = 1, dead = 1, lost = 1, back = 1, retrying = 2, scheduled = 2, waiting = 2 }) do
       for _, ref in ipairs(intercept(name, width)) do ended[ref] = true end
     end
     if not told then return end

@@ -9,7 +9,8 @@
 --   enter   the task enters: 'new', 'replay', or 'import' (as a dead task)
 --   gate    the task is about to be ready; true makes it wait instead
 --   start   the task is about to be handed out; true makes it wait instead
---   stop    the task stops running and lives on: 'retrying', 'scheduled' or 'ready'
+--   stop    the task stops running and lives on: 'retrying', 'scheduled',
+--           'waiting' or 'ready'
 --   pin     says why a dead task may not be replayed to another queue, where it
 --           would enter as 'new'
 --   leave   a live task ends as 'done', 'dead', 'cancelled' or 'lost', or a dead
@@ -18,9 +19,12 @@
 -- Hooks for the whole queue, called in a worker's exchange while meta has a
 -- field with the feature's name, or the call has an argument with it:
 --   settle()      before the worker's outcomes are stored
+--   settled()     after they are
+--   tick()        before tasks are claimed, even if the worker wants none
 --   allow(want)   returns how many tasks may be handed out
 --   screen(refs)  returns which of the tasks just popped are handed out
 --   report()      adds notes to the reply, that of a repeated call too
+-- and in any script, cancelled(refs), with tasks that an operator has ended.
 
 local features = {}
 

@@ -20,16 +20,21 @@ local function enlist(refs)
   if #refs > 0 and call('RPUSH', K.ready, unpack(refs)) == #refs then wakes.ready = true end
 end
 
--- restore puts tasks back at the head of the ready list, in order. meta.head
+-- prepend puts tasks at the head of the ready list, in order. meta.head
 -- counts the places taken off the head, so that a reader can page through the
 -- list while it moves.
-local function restore(refs)
+local function prepend(refs)
   if #refs == 0 then return end
-  notify('stop', refs, 'ready')
   local reversed = {}
   for i = 1, #refs do reversed[i] = refs[#refs + 1 - i] end
   if call('LPUSH', K.ready, unpack(reversed)) == #refs then wakes.ready = true end
   add('head', -#refs)
+end
+
+-- restore hands running tasks back, to be the next to start.
+local function restore(refs)
+  notify('stop', refs, 'ready')
+  prepend(refs)
 end
 
 -- pass returns the tasks that a gate or start hook lets through. The rest wait.
@@ -160,6 +165,7 @@ end
 local function finish(refs, how)
   if #refs == 0 then return end
   notify('leave', refs, how)
+  if how == 'cancelled' then through('cancelled', refs) end
   if how == 'dead' then
     stamp(K.dead, refs)
     return tally('died', #refs)
