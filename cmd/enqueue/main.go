@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"unicode/utf8"
 
 	"github.com/reboundq/rebound/internal/cli"
@@ -53,6 +54,10 @@ func (c *command) Run(ctx context.Context, app *cli.App) error {
 	}
 	if !utf8.ValidString(c.Payload) {
 		return cli.Usagef("the payload is not valid UTF-8")
+	}
+
+	if in, err := os.Stdin.Stat(); err == nil && c.Payload == "" && c.File == "" && in.Mode()&os.ModeCharDevice == 0 {
+		cli.Notef("the payload is {}, since none was given; standard input is read only with --file -")
 	}
 
 	q, err := app.Open(ctx)

@@ -18,8 +18,11 @@ import (
 
 const maxFileBytes = 4 << 20
 
-// goField matches the decoder's message for a value of the wrong type, which names Go's fields.
-var goField = regexp.MustCompile(`cannot decode TOML (.+) into struct field .* of type \*?(?:\w+\.)?(\S+)`)
+// These match the decoder's messages for a value of the wrong type, which speak of Go's types.
+var (
+	goTables = regexp.MustCompile(`cannot decode TOML (.+) into struct field .* of type \[\]\w+\.\w+`)
+	goField  = regexp.MustCompile(`cannot decode TOML (.+) into struct field .* of type \*?(?:\w+\.)?(\S+)`)
+)
 
 // load reads the file over the settings, and then puts back the flags that were given.
 func (c *command) load(app *cli.App, flags *kong.Context) error {
@@ -73,6 +76,6 @@ func explain(path string, err error) error {
 			path += ": " + strings.Join(key, ".")
 		}
 	}
-	text := strings.TrimPrefix(err.Error(), "toml: ")
+	text := goTables.ReplaceAllString(strings.TrimPrefix(err.Error(), "toml: "), "expected [[tables]], not this $1")
 	return fmt.Errorf("%s: %s", path, goField.ReplaceAllString(text, "expected $2, not this $1"))
 }

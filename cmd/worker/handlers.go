@@ -56,16 +56,15 @@ func (h *Handlers) configure(p *plan) error {
 func (h *Handlers) applyFlags() error {
 	var given []handlerEntry
 	for _, flag := range h.HTTPFlags {
-		// A URL without a kind may hold "=" too, and must not be printed as a kind.
-		kind, url, ok := strings.Cut(flag, "=")
-		if !ok || kind == "" || url == "" || strings.Contains(kind, "?") || strings.Contains(kind, "://") {
+		kind, url, ok := cutKind(flag)
+		if !ok {
 			return errors.New("--http takes KIND=URL")
 		}
 		given = append(given, handlerEntry{Kind: kind, HTTP: url})
 	}
 	for _, flag := range h.ExecFlags {
-		kind, command, ok := strings.Cut(flag, "=")
-		if !ok || kind == "" || command == "" {
+		kind, command, ok := cutKind(flag)
+		if !ok {
 			return errors.New("--exec takes KIND=COMMAND")
 		}
 		given = append(given, handlerEntry{Kind: kind, Exec: command})
@@ -75,6 +74,13 @@ func (h *Handlers) applyFlags() error {
 	}
 	h.Entries = append(h.Entries, given...)
 	return nil
+}
+
+// cutKind splits KIND=TARGET. A URL that was given without a kind may hold "=" too,
+// and its start must not be logged as a kind.
+func cutKind(flag string) (kind, target string, ok bool) {
+	kind, target, _ = strings.Cut(flag, "=")
+	return kind, target, kind != "" && target != "" && !strings.Contains(kind, "?") && !strings.Contains(kind, "://")
 }
 
 func (e *handlerEntry) configure(p *plan) error {

@@ -3,6 +3,7 @@ package main
 
 import (
 	"context"
+	"runtime"
 	"slices"
 	_ "time/tzdata" // cron zones must load on a host that has none
 
@@ -56,7 +57,13 @@ type process struct {
 	cleanups []func()
 }
 
+// heapFloor is never touched, so it takes no memory itself. It makes the collector
+// wait for this much more garbage: a worker's live heap is so small that requests
+// would otherwise set off a collection every few milliseconds.
+var heapFloor = make([]byte, 8<<20)
+
 func main() {
+	defer runtime.KeepAlive(heapFloor)
 	cli.Main("worker", "Run tasks as HTTP requests or shell commands, until SIGINT or SIGTERM.", &command{})
 }
 
@@ -74,6 +81,9 @@ func (c *command) Run(ctx context.Context, app *cli.App, flags *kong.Context) er
 
 	q, err := app.Open(ctx)
 	if err != nil {
+		if ctx.Err() != nil {
+			return nil // told to stop before it began, as a deploy may
+		}
 		return err
 	}
 	defer q.Close()

@@ -57,7 +57,7 @@ func Main(name, description string, grammar any) {
 		// A misplaced argument is quoted back, and it may be a URL with a secret.
 		text, code = fmt.Sprintf("%s (see %s --help)", hideURLs(text), name), 2
 	}
-	for line := range strings.SplitSeq(name+": "+text, "\n") {
+	for line := range strings.SplitSeq(name+": "+strings.TrimPrefix(text, name+": "), "\n") {
 		Notef("%s", line)
 	}
 	os.Exit(code)
