@@ -22,6 +22,8 @@ type command struct {
 	Handlers   `embed:"" group:"Handlers"`
 	Scheduling `embed:"" group:"Scheduling"`
 	Defaults   `embed:"" group:"Defaults for tasks that bring none"`
+	Alerts     Alerts    `embed:"" toml:"alerts" group:"Alerts"`
+	Retention  Retention `embed:"" toml:"retention" group:"Retention of dead tasks"`
 	Crons      `embed:"" group:"Cron"`
 	Monitoring `embed:"" group:"Monitoring"`
 }
@@ -31,6 +33,8 @@ func (c *command) sections() []section {
 		&c.Handlers,
 		&c.Scheduling,
 		&c.Defaults,
+		&c.Alerts,
+		&c.Retention,
 		&c.Crons,
 		&c.Monitoring,
 	}
