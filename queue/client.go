@@ -26,8 +26,9 @@ type sealedStore = sealed.Box[*store.Store]
 // should have one.
 type Client struct {
 	sealedStore
-	store   *store.Store
-	enqueue Handler[[]Task]
+	store      *store.Store
+	enqueue    Handler[[]Task]
+	middleware []Middleware[[]Task]
 }
 
 // connection is what options say about a Client.
@@ -107,7 +108,7 @@ func (conn *connection) open(ctx context.Context, client redis.UniversalClient) 
 			return nil, err
 		}
 	}
-	c := &Client{sealedStore: sealed.Seal(st), store: st}
+	c := &Client{sealedStore: sealed.Seal(st), store: st, middleware: conn.middleware}
 	c.enqueue = Chain(c.send, conn.middleware...)
 	return c, nil
 }

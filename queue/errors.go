@@ -26,7 +26,7 @@ var (
 	// ErrClosed refuses a call on a closed client.
 	ErrClosed = store.ErrClosed
 	// ErrNotFound means that no stored task has the id. A task that succeeded is
-	// no longer stored.
+	// no longer stored, unless it has left a record; see [Keep].
 	ErrNotFound = store.ErrNotFound
 	// ErrAmbiguous means that the id is in several queues, and none was named.
 	ErrAmbiguous = errors.New("the id is in several queues")

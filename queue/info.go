@@ -9,7 +9,7 @@ import (
 	"github.com/reboundq/rebound/retry"
 )
 
-// State is where a task stands. A task that succeeds is deleted, and so has none.
+// State is where a task stands. A task that succeeds is deleted, but see [Keep].
 type State string
 
 // The states.
@@ -81,6 +81,8 @@ type Info struct {
 	Reason Reason
 	Cause  string
 	DiedAt time.Time
+
+	Work
 }
 
 // Attempt is one failed try at a task.
@@ -118,6 +120,7 @@ func describe(found store.Found) Info {
 	if r.Edits > 0 {
 		info.OriginalPayload = []byte(r.Original)
 	}
+	info.Work = describeWork(found)
 	if info.State == Scheduled || info.State == Retrying {
 		info.DueAt = instant(found.Score)
 	}
@@ -156,6 +159,9 @@ func (i Info) MarshalJSON() ([]byte, error) {
 	if original != nil && (binary || !json.Valid(original)) {
 		original, _ = json.Marshal(i.OriginalPayload) //nolint:errchkjson // likewise
 	}
+	if !i.EndedAt.IsZero() {
+		payload, binary = nil, false
+	}
 	var maxRetries *int
 	if i.MaxRetries >= 0 {
 		maxRetries = &i.MaxRetries
@@ -185,11 +191,12 @@ func (i Info) MarshalJSON() ([]byte, error) {
 		Cause          string            `json:"cause,omitzero"`
 		DiedAt         time.Time         `json:"died_at,omitzero"`
 		Attempts       []Attempt         `json:"attempts"`
+		workJSON
 	}{
 		i.ID, i.Queue, i.Kind, i.State, payload, binary, original, i.Headers, i.IdempotencyKey,
 		i.Key, i.Ordered, i.Unique, i.UniqueFor.Milliseconds(), i.RetryCount, maxRetries,
 		i.Replays, i.EnqueuedAt, i.DueAt, i.Worker, i.Reason, i.Error, i.Cause, i.DiedAt,
-		append([]Attempt{}, i.Attempts...),
+		append([]Attempt{}, i.Attempts...), i.asJSON(),
 	})
 }
 

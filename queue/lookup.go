@@ -6,8 +6,9 @@ import (
 	"fmt"
 )
 
-// Lookup returns the stored task with the given id, in any state. With an empty
-// queue name it looks in every queue, and an id in several is [ErrAmbiguous].
+// Lookup returns the stored task with the given id, in any state, or the record
+// that it left (see [Keep]). With an empty queue name
+// it looks in every queue, and an id in several is [ErrAmbiguous].
 func (c *Client) Lookup(ctx context.Context, queue, id string) (Info, error) {
 	names := []string{queue}
 	if queue == "" {
@@ -21,7 +22,7 @@ func (c *Client) Lookup(ctx context.Context, queue, id string) (Info, error) {
 		queues []string
 	)
 	for _, name := range names {
-		found, err := c.store.Queue(name).Lookup(ctx, id)
+		found, err := c.store.Queue(name).Trace(ctx, id)
 		if errors.Is(err, ErrNotFound) {
 			continue
 		}

@@ -18,7 +18,9 @@ const (
 	Succeeded      EventType = "succeeded"
 	RetryScheduled EventType = "retry scheduled"
 	Snoozed        EventType = "snoozed"
-	Dead           EventType = "dead"
+	// Cycled is a success after which the task goes on to another cycle.
+	Cycled EventType = "cycled"
+	Dead   EventType = "dead"
 	// Cancelled is for a task that an operator cancelled while it ran.
 	Cancelled EventType = "cancelled"
 	// Recovered is for a task taken over from a lost worker, to run again.
@@ -59,7 +61,7 @@ type Event struct {
 	Waited, Ran time.Duration
 	// Err is set for RetryScheduled, ProbeFailed and Dead.
 	Err error
-	// Delay is the time until the next try, for RetryScheduled and Snoozed.
+	// Delay is the time until the next try, for RetryScheduled, Snoozed and Cycled.
 	Delay time.Duration
 	// Reason and Cause are set for Dead, as in [queue.Info].
 	Reason queue.Reason

@@ -9,6 +9,7 @@ import (
 	"runtime/debug"
 	"time"
 
+	"github.com/reboundq/rebound/internal/sealed"
 	"github.com/reboundq/rebound/internal/store"
 	"github.com/reboundq/rebound/queue"
 	"github.com/reboundq/rebound/retry"
@@ -43,6 +44,7 @@ func (p *pool) execute(t *task) {
 	t.attempt = Attempt{
 		ID: t.ID(), Queue: t.feed.queue.Name(), Kind: t.Kind, Key: t.Key, IdempotencyKey: t.IdempotencyKey(),
 		RetryCount: t.Retries, MaxRetries: cmp.Or(t.Tries, t.handler.settings.Tries) - 1,
+		sealedTask: sealed.Seal(t), CycleCount: t.Cycles + 1, MaxCycles: cmp.Or(t.MaxCycles, t.handler.maxCycles),
 		Payload: []byte(t.Payload), Binary: t.Binary, Headers: maps.Clone(t.Headers),
 	}
 	t.number, t.waited = t.Retries+1, time.Duration(max(p.store.Clock(t.since)-t.ReadySince(0), 0))*time.Millisecond

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,8 @@ import (
 // Attempt is one try at a task, apart from the type of its payload. It is what
 // middleware sees.
 type Attempt struct {
+	sealedTask
+
 	ID, Queue, Kind string
 	// Key is the task's [queue.Key], if it has one.
 	Key string
@@ -22,6 +25,8 @@ type Attempt struct {
 	IdempotencyKey string
 	// RetryCount is 0 on the first try and MaxRetries on the last.
 	RetryCount, MaxRetries int
+	// CycleCount starts at 1, and grows with each [Job.Again], up to MaxCycles.
+	CycleCount, MaxCycles int
 	// Payload is as it is stored: JSON, unless Binary is set. Middleware may
 	// replace it before it is decoded.
 	Payload []byte
@@ -42,6 +47,9 @@ type handler struct {
 	settings store.Settings
 	run      queue.Handler[*Attempt]
 	retryIf  func(error) bool
+	// keep, in milliseconds, and maxCycles are those of the kind.
+	keep      int64
+	maxCycles int
 	// parking is what a parked task reports, if the kind has a breaker.
 	parking *store.BreakerReport
 }
@@ -80,7 +88,7 @@ func Handle[T any](w *Worker, kind queue.Kind[T], run func(context.Context, *Job
 		case run == nil:
 			return nil, errors.New("the handler is nil")
 		}
-		h := &handler{queue: s.Queue, settings: s.Or(w.defaults)}
+		h := &handler{queue: s.Queue, settings: s.Or(w.defaults), keep: s.Keep, maxCycles: cmp.Or(s.MaxCycles, queue.DefaultMaxCycles)}
 		h.run = queue.Chain(func(ctx context.Context, a *Attempt) error {
 			job := &Job[T]{Attempt: a}
 			if err := kind.Decode(a.Payload, &job.Payload); err != nil {

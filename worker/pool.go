@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/reboundq/rebound/internal/store"
@@ -56,6 +57,7 @@ type task struct {
 
 	attempt Attempt
 	ctx     taskContext
+	staging atomic.Pointer[staging] // nil until something needs it
 
 	// What to report once the outcome is stored.
 	event       EventType

@@ -28,6 +28,7 @@ var logLines = map[EventType]struct {
 	message string
 }{
 	Succeeded:      {zap.DebugLevel, "task succeeded"},
+	Cycled:         {zap.DebugLevel, "task goes on to another cycle"},
 	Snoozed:        {zap.DebugLevel, "task snoozed"},
 	Cancelled:      {zap.InfoLevel, "task cancelled"},
 	RetryScheduled: {zap.WarnLevel, "task failed and will be retried"},

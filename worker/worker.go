@@ -19,6 +19,7 @@ import (
 // Worker runs the tasks of some queues. Make one with [New], give it handlers
 // with [Handle], and call [Worker.Run] once.
 type Worker struct {
+	client   *queue.Client
 	store    *store.Store
 	config   Config
 	defaults store.Settings
@@ -48,7 +49,7 @@ func New(q *queue.Client, config Config) (*Worker, error) {
 	if err != nil {
 		return nil, fmt.Errorf("worker: %w", err)
 	}
-	return &Worker{store: sealed.Open(q), config: config, defaults: defaults, log: config.Logger, handlers: map[string]*handler{}}, nil
+	return &Worker{client: q, store: sealed.Open(q), config: config, defaults: defaults, log: config.Logger, handlers: map[string]*handler{}}, nil
 }
 
 // setUp changes the worker before it runs, and keeps any mistake for Run.

@@ -30,6 +30,9 @@ type Change struct {
 
 func (q *Queue) change(ctx context.Context, s *script, a args) (Change, error) {
 	r, err := q.write(ctx, s, a)
+	if r.has("news") {
+		_ = q.CatchUp(ctx) // the change stands, and a worker tells its flows otherwise
+	}
 	return r.change(), err
 }
 

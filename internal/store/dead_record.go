@@ -12,12 +12,13 @@ func (r *Record) Edit(payload string) {
 }
 
 // Bare returns the record's stored form without the parts that an export shows
-// in plain. It carries every other field, whatever features add.
+// in plain. It carries every other field but the task's place in a flow.
 func (r *Record) Bare() string {
 	bare := *r
 	bare.Kind, bare.GivenID, bare.Token, bare.Headers = "", "", "", nil
 	bare.Binary, bare.Original, bare.Reason, bare.Cause, bare.DiedAt = false, "", "", "", 0
 	bare.Key, bare.Ordered, bare.Unique, bare.UniqueFor = "", false, "", 0
+	bare.Step = "" // a copy must not speak for the step
 	bare.SetPayload("")
 	bare.SetHistory(nil)
 	return bare.encode()
@@ -28,6 +29,7 @@ func ParseBare(bare string) (*Record, error) {
 	r := new(Record)
 	r.decode("", bare)
 	r.SetHistory(nil)
+	r.Step = ""
 	return r, r.Damage
 }
 

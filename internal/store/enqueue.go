@@ -185,6 +185,10 @@ func refusal(feature, detail string) error {
 		return errors.New("someone else replayed or purged it first")
 	case "edited":
 		return errors.New("someone else edited it meanwhile")
+	case "over":
+		return ErrFlowEnded
+	case "step":
+		return errors.New("it is part of a flow, and so stays in its queue")
 	default:
 		return fmt.Errorf("refused: %s %s", feature, detail)
 	}

@@ -58,9 +58,10 @@ type Claimed struct {
 	// Breaker is what to tell the task's circuit breaker, if anything.
 	Breaker *BreakerReport
 
-	claim  *claim
-	index  int
-	stored string // the new record, if it changed
+	claim   *claim
+	index   int
+	stored  string   // the new record, if it changed
+	effects *effects // see Stage
 }
 
 // Rewrite makes the task's outcome store its record as it is now.
@@ -68,10 +69,14 @@ func (c *Claimed) Rewrite() { c.stored = c.encode() }
 
 // SettleSize is how many bytes the task's outcome adds to a call.
 func (c *Claimed) SettleSize() int {
-	if c.stored == "" {
-		return 0
+	size := 0
+	if c.effects != nil {
+		size = c.effects.size()
 	}
-	return len(c.stored) + c.historyApart
+	if c.stored == "" {
+		return size
+	}
+	return size + len(c.stored) + c.historyApart
 }
 
 // Outcome is how a claimed task leaves a worker.
@@ -160,7 +165,9 @@ func (l *Lease) Exchange(ctx context.Context, e Exchange, failed func(error) boo
 		a, l.trial = a.add("trial", e.Trial), e.Trial
 	}
 
-	answer, err := l.call(ctx, l.queue.newCall(exchangeScript, a), failed)
+	c := l.queue.newCall(exchangeScript, a)
+	l.queue.addEffects(c, e.Settle)
+	answer, err := l.call(ctx, c, failed)
 	switch {
 	case err != nil:
 	case l.holding > 0:

@@ -27,6 +27,9 @@ type Found struct {
 	Score int64
 	// Worker is the name of the worker that holds a running task.
 	Worker string
+	// Trace sets Progress for a running task, and Ending for one that has ended.
+	Progress Progress
+	Ending   *Ending
 }
 
 // Lookup returns the filled task with the given id, or ErrNotFound.

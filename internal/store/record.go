@@ -61,6 +61,10 @@ type Mark struct {
 	// milliseconds it stays taken after a success.
 	Unique    string `json:"unique,omitempty"`
 	UniqueFor int64  `json:"keep,omitempty"`
+	// Keep is how many milliseconds a record of the task's end stays.
+	Keep int64 `json:"result,omitempty"`
+	// Step is the task's place in a flow.
+	Step Address `json:"step,omitempty"`
 }
 
 // Record is one stored task. Times are milliseconds on Redis's clock.
@@ -98,6 +102,9 @@ type Record struct {
 	// Unhandled is since when workers have had no handler for it.
 	Unhandled int64
 	Replays   int
+	// Cycles is how many cycles of a loop came before this one, and MaxCycles
+	// bounds them all; 0 inherits.
+	Cycles, MaxCycles int
 
 	history      string
 	historyApart int
@@ -154,6 +161,10 @@ func (r *Record) rareFields(c *codec) {
 	}
 	c.int(38, &r.originalApart)
 	c.int(39, &r.Edits)
+	c.int64(50, &r.Keep)
+	c.text(51, (*string)(&r.Step))
+	c.int(52, &r.Cycles)
+	c.int(53, &r.MaxCycles)
 }
 
 func (r *Record) encode() string {

@@ -23,7 +23,7 @@ type script struct {
 var (
 	readParts  = []string{"shared/prelude"}
 	writeParts = []string{
-		"shared/prelude", "shared/write", "shared/hooks", "shared/life", "shared/outbox", "features/*",
+		"shared/prelude", "shared/write", "shared/hooks", "shared/life", "shared/outbox", "shared/announce", "features/*",
 	}
 )
 

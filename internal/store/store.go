@@ -100,8 +100,9 @@ type Queue struct {
 	base  string
 	keys  []any
 
-	senders senders
-	intake  intake
+	senders  senders
+	intake   intake
+	watchers watchers
 }
 
 // Queue returns the queue with the given name. It need not exist yet.

@@ -4,7 +4,8 @@
 -- Keys: own is the worker's hash (see shared/lease.lua).
 -- Arguments:
 --   worker, lease, info   the incarnation, its lease in ms, and once, who it is
---   tasks, histories      records to rewrite, as ref and value
+--   tasks, histories, payloads   records to rewrite, as ref and value
+--   result, ended, flow   what handlers staged; see features/result.lua and flow.lua
 --   done, dead, lost, back   refs, by outcome
 --   retrying, scheduled   delay and ref
 --   breaker, waiting, seen   see features/breaker.lua
@@ -32,6 +33,7 @@ local function delay(state)
 end
 
 local function settle()
+  variadic('HSET', K.payloads, list('payloads'))
   variadic('HSET', K.histories, list('histories'))
   variadic('HSET', K.tasks, list('tasks'))
   through('settle')

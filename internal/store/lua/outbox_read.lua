@@ -1,7 +1,9 @@
 -- Reads the oldest letters in the outbox.
 --
 -- Arguments: limit.
--- Items: the letters. Notes: 'born', which life of the queue numbered them.
+-- Items: the letters. Notes: 'born', which life of the queue numbered them;
+--   'posted', the number of its last letter.
 
 note('born', meta.born or '')
+note('posted', meta.posted or 0)
 return call('LRANGE', K.outbox, 0, number('limit') - 1)

@@ -2,7 +2,8 @@
 -- that causes one posts a numbered letter. Relay, in outbox.go, carries letters
 -- over in order, and the destination skips numbers that it has seen.
 
--- post adds a letter for the queue named to. topic picks its courier.
+-- post adds a letter for the queue named to, or with '' for this one. topic
+-- picks its courier.
 local function post(to, topic, body)
   add('posted', 1)
   call('RPUSH', K.outbox, string.format('%d', meta.posted) .. '\n' .. to .. '\n' .. topic .. '\n' .. body)
