@@ -4,41 +4,15 @@ import (
 	"fmt"
 	"io"
 	"regexp"
-	"strings"
-	"unicode"
 	"unicode/utf8"
+
+	"github.com/reboundq/rebound/internal/escape"
 )
 
 // Escape returns s as one line that a terminal only displays: control characters
 // and those that reorder text become JSON escapes.
 func Escape(s string) string {
-	return string(appendEscaped(nil, []byte(s), ""))
-}
-
-// appendEscaped leaves the characters of keep alone. JSON stays valid and keeps its value.
-func appendEscaped(dst, src []byte, keep string) []byte {
-	for len(src) > 0 {
-		plain := 0
-		for plain < len(src) && src[plain] >= ' ' && src[plain] <= '~' {
-			plain++
-		}
-		if dst, src = append(dst, src[:plain]...), src[plain:]; len(src) == 0 {
-			break
-		}
-		r, size := utf8.DecodeRune(src)
-		src = src[size:]
-		switch {
-		case strings.ContainsRune(keep, r), !unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp):
-			dst = utf8.AppendRune(dst, r)
-		case r == '\n':
-			dst = append(dst, `\n`...)
-		case r == '\t':
-			dst = append(dst, `\t`...)
-		default:
-			dst = fmt.Appendf(dst, `\u%04x`, r)
-		}
-	}
-	return dst
+	return string(escape.Append(nil, []byte(s), ""))
 }
 
 // escaper escapes whole records of an encoder that has itself escaped the
@@ -46,7 +20,7 @@ func appendEscaped(dst, src []byte, keep string) []byte {
 type escaper struct{ w io.Writer }
 
 func (e escaper) Write(p []byte) (int, error) {
-	if _, err := e.w.Write(appendEscaped(make([]byte, 0, len(p)), p, "\n\t")); err != nil {
+	if _, err := e.w.Write(escape.Append(make([]byte, 0, len(p)), p, "\n\t")); err != nil {
 		return 0, err
 	}
 	return len(p), nil

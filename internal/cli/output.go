@@ -9,6 +9,8 @@ import (
 	"strings"
 	"text/tabwriter"
 	"time"
+
+	"github.com/reboundq/rebound/internal/escape"
 )
 
 // Output writes a command's data, as text or as one JSON object a line. All text
@@ -44,7 +46,7 @@ func (o *Output) Linef(format string, args ...any) { o.Line(fmt.Sprintf(format, 
 
 // Line writes one line of text. A failed write is reported by Flush.
 func (o *Output) Line(text string) {
-	_, _ = o.buffer.Write(append(appendEscaped(o.buffer.AvailableBuffer(), []byte(text), ""), '\n'))
+	_, _ = o.buffer.Write(append(escape.Append(o.buffer.AvailableBuffer(), []byte(text), ""), '\n'))
 }
 
 // Block writes text of several lines, such as a stack, with indent before each.
