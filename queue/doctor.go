@@ -58,6 +58,10 @@ func checkServer(s store.Server) (findings []Finding) {
 	say := func(severity Severity, format string, values ...any) {
 		findings = append(findings, Finding{Severity: severity, Message: "Redis at " + s.Addr + " " + fmt.Sprintf(format, values...)})
 	}
+	if s.Silent {
+		say(Warning, "does not answer (start it again, or remove it with CLUSTER FORGET)")
+		return findings
+	}
 	if s.Hidden {
 		say(Warning, "does not show its settings (see that it has persistence, and a maxmemory-policy that is not allkeys-*)")
 		return findings

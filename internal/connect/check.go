@@ -16,7 +16,7 @@ import (
 
 // Check reaches the server and logs in. Its error says what to change.
 func Check(ctx context.Context, client redis.UniversalClient) error {
-	if err := client.Ping(ctx).Err(); err != nil {
+	if err := ping(ctx, client); err != nil {
 		return explain(client, err)
 	}
 	node, ok := client.(*redis.Client)
@@ -34,6 +34,19 @@ func Check(ctx context.Context, client redis.UniversalClient) error {
 		return fmt.Errorf("the Redis at %s is a sentinel: use %s+sentinel://%[1]s/PRIMARY_NAME", addr, scheme)
 	}
 	return nil
+}
+
+// ping asks one primary of a cluster. A cluster client's own Ping needs every
+// member to answer, even one that has failed and been replaced.
+func ping(ctx context.Context, client redis.UniversalClient) error {
+	if cluster, ok := client.(*redis.ClusterClient); ok {
+		node, err := cluster.MasterForKey(ctx, "any")
+		if err != nil {
+			return err
+		}
+		client = node
+	}
+	return client.Ping(ctx).Err()
 }
 
 // mode asks with HELLO, which unlike INFO no ACL can deny. It is empty when

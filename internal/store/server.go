@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -15,6 +16,9 @@ import (
 // Server is what one primary shows of its settings.
 type Server struct {
 	Addr string
+	// Silent is set for a cluster node that gave no answer. After a failover the
+	// old primary stays a member, and must not hold up the rest.
+	Silent bool
 	// Hidden is set where the server does not show them, as hosted ones may not.
 	Hidden                bool
 	Version               string
@@ -52,16 +56,23 @@ func (s *Store) readServers(ctx context.Context) ([]Server, error) {
 	var (
 		mu      sync.Mutex
 		servers []Server
+		failure error
 	)
 	err := cluster.ForEachMaster(ctx, func(ctx context.Context, node *redis.Client) error {
 		server, err := readServer(ctx, node)
 		mu.Lock()
 		defer mu.Unlock()
+		if server.Silent = err != nil; server.Silent {
+			failure = err
+		}
 		servers = append(servers, server)
-		return err
+		return nil
 	})
+	if !slices.ContainsFunc(servers, func(s Server) bool { return !s.Silent }) {
+		return nil, cmp.Or(err, failure)
+	}
 	slices.SortFunc(servers, func(a, b Server) int { return strings.Compare(a.Addr, b.Addr) })
-	return servers, err
+	return servers, nil
 }
 
 func readServer(ctx context.Context, client redis.UniversalClient) (Server, error) {
