@@ -1,6 +1,8 @@
 GO        ?= go
 TESTFLAGS ?=
 ARGS      ?=
+TASKS     ?= 1000000
+SEED      ?= 1
 VERSION   ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
@@ -10,7 +12,7 @@ LINT_VERSION := v2.15.0
 # golangci-lint comes from PATH if it has the right version, and is built into .tools otherwise.
 LINT := $(if $(findstring $(LINT_VERSION:v%=%),$(shell golangci-lint version --short 2>/dev/null)),$(shell command -v golangci-lint),$(CURDIR)/.tools/$(LINT_VERSION)/golangci-lint)
 
-.PHONY: build demo test lint vet bench dist clean
+.PHONY: build demo test faults chaos lint vet bench dist clean
 
 # The four commands, in bin/.
 build:
@@ -23,6 +25,14 @@ demo:
 # Tests that need redis-server or chromium skip where it is missing.
 test:
 	$(GO) test $(TESTFLAGS) ./...
+
+# The fault suite at full size, for a machine with nothing else to do.
+faults:
+	REBOUND_TEST_REQUIRE=1 REBOUND_FAULTS=full $(GO) test $(TESTFLAGS) -count=1 -timeout 1h ./internal/faults
+
+# A soak under random faults. make test has a short one.
+chaos:
+	REBOUND_TEST_REQUIRE=1 $(GO) test $(TESTFLAGS) -count=1 -timeout 0 -v -run '^TestChaos$$' ./internal/faults -chaos.tasks $(TASKS) -chaos.seed $(SEED)
 
 lint: $(LINT)
 	@set -e; for module in $(MODULES); do \

@@ -120,7 +120,10 @@ func work(encoded string) (err error) {
 		f(w)
 	}
 	in.Note(Up, 0, 0)
-	return w.Run(ctx)
+	if err = w.Run(ctx); err != nil {
+		in.Note(Killed, 0, 0) // it ends with tasks unsettled
+	}
+	return err
 }
 
 // connect tries again as a supervisor would, since Redis may be down.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"math/rand/v2"
 	"runtime"
+	"slices"
 	"strconv"
 	"testing"
 	"time"
@@ -223,3 +224,9 @@ var saysWhenStopping = faults.NewProgram("says when stopping", func(in *faults.I
 		}()
 	})
 })
+
+func isListed(s *faults.Scene, p *faults.Process) bool {
+	workers, err := s.Workers(s.T.Context())
+	must(s.T, err)
+	return slices.ContainsFunc(workers, func(w queue.WorkerInfo) bool { return w.Name == strconv.Itoa(p.Number) })
+}

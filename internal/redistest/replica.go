@@ -1,6 +1,7 @@
 package redistest
 
 import (
+	"context"
 	"fmt"
 	"net/url"
 	"strings"
@@ -38,7 +39,7 @@ func (s *Server) Sync(replica *Server) {
 
 // Info is one field of INFO, or "" if the server is down or has none such.
 func (s *Server) Info(field string) string {
-	_, rest, _ := strings.Cut(s.client.Info(s.t.Context(), "all").Val(), "\n"+field+":")
+	_, rest, _ := strings.Cut(s.client.Info(context.Background(), "all").Val(), "\n"+field+":")
 	value, _, _ := strings.Cut(rest, "\r")
 	return value
 }
