@@ -101,8 +101,8 @@ type chunk struct {
 func (b *batch) add(ctx context.Context, i int) {
 	task := &b.tasks[i]
 	s := specOf(task.sealedSpec)
-	if s.Err != nil {
-		b.fail(i, s.Err)
+	if err := s.Check(); err != nil {
+		b.fail(i, err)
 		return
 	}
 	l := b.lane(s.Queue)
@@ -153,7 +153,7 @@ func (b *batch) collect(ctx context.Context, l *lane) {
 	}
 	for j, i := range l.sent.indexes {
 		if failure := cmp.Or(err, refused[l.sent.encoded[j].Ref]); failure != nil {
-			b.fail(i, failure)
+			b.fail(i, publicRefusal(failure))
 		}
 	}
 	if l.err = err; errors.Is(err, ErrUnknownOutcome) {

@@ -143,4 +143,4 @@ func (t Task) Payload() []byte { return []byte(t.payload) }
 func (t Task) Headers() map[string]string { return maps.Clone(specOf(t.sealedSpec).Headers) }
 
 // Err returns what is wrong with the task, for which an enqueue would refuse it.
-func (t Task) Err() error { return specOf(t.sealedSpec).Err }
+func (t Task) Err() error { return specOf(t.sealedSpec).Check() }

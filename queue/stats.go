@@ -28,6 +28,8 @@ type Stats struct {
 	OldestReady time.Duration `json:"oldest_ready_ns"`
 	// Paused is set between [Client.Pause] and [Client.Resume].
 	Paused bool `json:"paused"`
+	// Limits are those in force; see [Client.SetLimits].
+	Limits Limits `json:"limits,omitzero"`
 	// Totals run from the queue's first use.
 	Totals Totals `json:"totals"`
 }
@@ -55,6 +57,7 @@ func (c *Client) Stats(ctx context.Context, queues ...string) ([]Stats, error) {
 		all[i] = Stats{
 			Queue: name, Ready: s.Ready, Running: s.Running, Scheduled: s.Scheduled, Retrying: s.Retrying,
 			Waiting: s.Waiting, Dead: s.Dead, Dropped: s.Dropped, OldestReady: s.OldestReady, Paused: s.Paused, Totals: Totals(s.Totals),
+			Limits: Limits(s.Limits),
 		}
 	}
 	return all, nil

@@ -83,6 +83,11 @@ type Queue struct {
 	// Slots caps how many of its tasks this worker runs at once, which keeps
 	// slots free for other queues. The default is no cap.
 	Slots int
+	// Limits declares the queue's limits, which hold for all its workers. Each one
+	// is applied when it differs from what workers last declared, so a change made
+	// with [queue.Client.SetLimits] outlasts restarts, and yields to a deploy that
+	// changes that limit. The default declares nothing, and lifts nothing.
+	Limits *queue.Limits
 }
 
 // Middleware wraps a handler, to act before and after each attempt.
@@ -121,6 +126,11 @@ func checkQueues(queues []Queue) error {
 		}
 		if q.Weight < 0 || q.Slots < 0 {
 			return fmt.Errorf("queue %q has a negative weight or cap on slots", q.Name)
+		}
+		if q.Limits != nil {
+			if err := q.Limits.Validate(); err != nil {
+				return fmt.Errorf("queue %q: %w", q.Name, err)
+			}
 		}
 		if slices.ContainsFunc(queues[:i], func(other Queue) bool { return other.Name == q.Name }) {
 			return fmt.Errorf("queue %q is named twice", q.Name)

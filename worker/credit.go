@@ -67,13 +67,17 @@ func (p *pool) nextInTurn() *feed {
 	return best
 }
 
-// room is how many more tasks the feed's own cap allows. A capped queue gets no
-// read-ahead.
+// room is how many more tasks the feed's own cap allows. A capped or limited
+// queue gets no read-ahead.
 func (f *feed) room() int {
-	if f.slots == 0 {
+	slots := f.slots
+	if all := f.pool.config.Concurrency; f.limited && (slots == 0 || slots > all) {
+		slots = all
+	}
+	if slots == 0 {
 		return math.MaxInt
 	}
-	return f.slots - f.running - len(f.line) - f.credit - f.spending
+	return slots - f.running - len(f.line) - f.credit - f.spending
 }
 
 // refund takes back the credit that a feed is spending and, with all set, the

@@ -10,6 +10,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/reboundq/rebound/internal/store"
+	"github.com/reboundq/rebound/queue"
 )
 
 // feed is a worker's link to one queue. Its goroutine makes one call at a time,
@@ -20,6 +21,7 @@ type feed struct {
 	queue  *store.Queue
 	weight int
 	slots  int
+	limits *queue.Limits // those that the worker declares
 	poked  chan struct{}
 
 	// These are guarded by pool.mu.
@@ -32,6 +34,7 @@ type feed struct {
 	spending int     // how many the call under way may claim
 	turn     float64 // its place in the sharing of credit
 	more     bool    // the queue may have ready tasks
+	limited  bool    // the queue has a limit on its rate or concurrency
 	woken    bool    // a wake-up came during the call under way
 	look     bool    // it must call, even with nothing to say
 	loading  bool    // its loader runs
@@ -46,6 +49,15 @@ type feed struct {
 	watch    watch
 	outage   outage
 	relaying atomic.Bool
+}
+
+// join gives the feed a new lease.
+func (f *feed) join() {
+	p := f.pool
+	f.lease = f.queue.NewLease(p.info, p.config.Lease)
+	if f.limits != nil {
+		f.lease.Declare(store.Limits(*f.limits), p.info.StartedAt)
+	}
 }
 
 func (f *feed) poke() {
@@ -155,7 +167,8 @@ func (f *feed) exchange(ctx context.Context, e *errand) error {
 	if e.Want > 0 {
 		f.more = answer.More || f.woken
 	}
-	f.refund(!f.more)
+	f.refund(!f.more || answer.Limited != f.limited)
+	f.limited = answer.Limited
 	f.schedule(answer, sent, now)
 	f.circuits.learn(answer, e.tasks)
 	p.stored(e.tasks)
@@ -210,7 +223,7 @@ func (f *feed) loseLease() {
 	p := f.pool
 	p.mu.Lock()
 	cancelled, old := 0, f.lease
-	f.lease = f.queue.NewLease(p.info, p.config.Lease)
+	f.join()
 	p.eachRunning(func(t *task) {
 		if t.lease == old {
 			t.ctx.cancel(ErrLeaseLost)

@@ -75,10 +75,10 @@ func newPool(base context.Context, w *Worker, queues []Queue) *pool {
 	p.all = map[*runner]struct{}{}
 	for _, q := range queues {
 		f := &feed{
-			pool: p, queue: w.store.Queue(q.Name), weight: cmp.Or(q.Weight, 1), slots: q.Slots,
+			pool: p, queue: w.store.Queue(q.Name), weight: cmp.Or(q.Weight, 1), slots: q.Slots, limits: q.Limits,
 			poked: make(chan struct{}, 1), more: true, turned: time.Now(),
 		}
-		f.lease = f.queue.NewLease(p.info, w.config.Lease)
+		f.join()
 		p.feeds = append(p.feeds, f)
 	}
 	return p
@@ -156,6 +156,10 @@ func (p *pool) advance() {
 func (p *pool) settle(t *task) {
 	p.forget(t)
 	if f := t.feed; t.lease == f.lease {
+		if f.limited || t.Key != "" {
+			// Its end may let another task go, which the same call can then claim.
+			f.more, f.woken = true, true
+		}
 		if f.finished = append(f.finished, t); len(f.finished) == 1 {
 			f.poke()
 		}

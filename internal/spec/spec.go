@@ -3,6 +3,7 @@
 package spec
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"unicode"
@@ -69,6 +70,14 @@ func (s *Spec) Apply(place Scope, o Option) {
 	if err := o.Set(s); err != nil {
 		s.Err = fmt.Errorf("queue.%s: %w", o.Name, err)
 	}
+}
+
+// Check returns what is wrong with a task that has all its options.
+func (s *Spec) Check() error {
+	if s.Err == nil && s.Ordered && s.Key == "" {
+		return errors.New("an ordered task needs a key, among whose tasks it takes its turn")
+	}
+	return s.Err
 }
 
 // Encode makes one new task, and returns its id and stored form.

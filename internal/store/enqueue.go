@@ -179,6 +179,8 @@ func refusal(feature, detail string) error {
 	switch feature {
 	case "id":
 		return fmt.Errorf("%w: the task that has this id is %s", ErrDuplicate, detail)
+	case "unique":
+		return uniqueError(detail)
 	case "present":
 		return ErrPresent
 	case "gone":

@@ -31,6 +31,11 @@ var keyNames = []string{
 	"breaker_changes", // sorted set: breakers by their last change
 	"parked",          // sorted set: waiting refs by the breaker that holds them
 	"ids",             // hash: caller's id → ref
+	"lines",           // sorted set: the tasks in line for each key; see lua/features/key.lua
+	"tokens",          // hash: who has each key's turn and tokens
+	"unique",          // hash: unique key → the task that has it
+	"kept",            // sorted set: unique keys by when they come free after a success
+	"starts",          // sorted set: the rate limit's log; see lua/features/limit.lua
 	"cancelled",       // hash: ref → the state in which a cancel waits to finish
 	"cron",            // hash: schedule's name → its entry
 }

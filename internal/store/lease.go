@@ -20,6 +20,7 @@ type Lease struct {
 	key      any
 	info     string
 	duration time.Duration
+	declared []any // the limits that its first call brings
 
 	seq     int64
 	holding int
@@ -116,8 +117,10 @@ type Answer struct {
 	Now int64
 	// More is set if the ready list may have tasks left.
 	More bool
-	// Due is when a task next falls due, or 0.
+	// Due is when a task next falls due or the rate allows another, or 0.
 	Due int64
+	// Limited is set if the queue has a limit on its rate or concurrency.
+	Limited bool
 	// First is the other worker whose lease ends soonest, at Expiry. An expiry
 	// of 0 is a lease that is revoked and still holds tasks.
 	First  string
@@ -159,7 +162,7 @@ func (l *Lease) Exchange(ctx context.Context, e Exchange, failed func(error) boo
 		a = a.breakerReports(e.Settle).add("seen", l.seen)
 	}
 	if l.seq == 0 {
-		a = a.add("info", l.info)
+		a = a.add("info", l.info).add("limit", l.declared...)
 	}
 	if e.Trial != l.trial {
 		a, l.trial = a.add("trial", e.Trial), e.Trial
@@ -210,9 +213,9 @@ func (l *Lease) call(ctx context.Context, c *call, failed func(error) bool) (*An
 
 func (l *Lease) answer(r reply) *Answer {
 	a := &Answer{
-		Now: r.now, More: r.has("more"), Due: r.number("due"), First: r.text("first"), Expiry: r.number("expiry"),
+		Now: r.now, More: r.has("more"), Due: r.least("due"), First: r.text("first"), Expiry: r.number("expiry"),
 		Outbox: r.has("outbox"), Replayed: r.number("replayed"), Blamed: r.text("blamed"),
-		Cancel: splitRefs(r.text("cancel")),
+		Cancel: splitRefs(r.text("cancel")), Limited: r.has("limited"),
 	}
 	l.hearBreakers(r, a)
 	if n := len(r.items) - 1; n > 0 {

@@ -23,7 +23,7 @@ type script struct {
 var (
 	readParts  = []string{"shared/prelude"}
 	writeParts = []string{
-		"shared/prelude", "shared/write", "shared/hooks", "shared/life", "shared/outbox", "shared/announce", "features/*",
+		"shared/prelude", "shared/write", "shared/hooks", "shared/cache", "shared/life", "shared/outbox", "shared/announce", "features/*",
 	}
 )
 
@@ -152,6 +152,16 @@ func (r reply) text(name string) string {
 
 // number returns a note as a number, or 0 without it.
 func (r reply) number(name string) int64 { return integer(r.text(name)) }
+
+// least returns the lowest of the notes with the given name, or 0 without any.
+func (r reply) least(name string) (least int64) {
+	for i, note := range r.all(name) {
+		if n := integer(note); i == 0 || n < least {
+			least = n
+		}
+	}
+	return least
+}
 
 // integer reads a number that a script wrote. A missing one is 0.
 func integer(text string) int64 {

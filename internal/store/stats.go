@@ -22,6 +22,7 @@ type Stats struct {
 	// OldestReady is how long the task at the head of the list has been due.
 	OldestReady time.Duration
 	Paused      bool
+	Limits      Limits
 	Totals
 }
 
@@ -35,6 +36,7 @@ func (q *Queue) Stats(ctx context.Context) (Stats, error) {
 		Ready: r.number(StateReady), Running: r.number(StateRunning), Scheduled: r.number(StateScheduled),
 		Retrying: r.number(StateRetrying), Waiting: r.number(StateWaiting), Dead: r.number(StateDead),
 		Records: r.number("records"), Paused: r.has("pause"), Dropped: r.number("dropped"),
+		Limits: r.limits(),
 		Totals: Totals{Succeeded: r.number("done"), Retried: r.number("retried"), Died: r.number("died")},
 	}
 	if len(r.items) == 2 {

@@ -47,6 +47,7 @@ local function settle()
   variadic('HSET', K.own, list('kept'))
   variadic('HDEL', K.own, list('emptied'))
   add('running', -number('settled'))
+  catch_up()
 end
 
 local function claim(want)

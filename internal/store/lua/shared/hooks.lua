@@ -9,6 +9,7 @@
 --   enter   the task enters: 'new', 'replay', or 'import' (as a dead task)
 --   gate    the task is about to be ready; true makes it wait instead
 --   start   the task is about to be handed out; true makes it wait instead
+--   held    a gate or start hook has made it wait
 --   stop    the task stops running and lives on: 'retrying', 'scheduled',
 --           'waiting' or 'ready'
 --   pin     says why a dead task may not be replayed to another queue, where it
@@ -46,6 +47,9 @@ end
 -- marks holds the marks that this call has read, by ref.
 local marks = {}
 
+-- batch is the marked tasks whose hooks are being called.
+local batch = {}
+
 -- marked returns those of refs that have a mark, and reads their marks.
 local function marked(refs)
   local found, unread = {}, {}
@@ -61,6 +65,7 @@ local function marked(refs)
     local ok, mark = pcall(cjson.decode, stored or '{}')
     marks[unread[i]] = ok and type(mark) == 'table' and mark or {}
   end
+  batch = found
   return found
 end
 

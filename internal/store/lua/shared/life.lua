@@ -41,6 +41,7 @@ end
 local function pass(hook, refs)
   local free, held = sift(refs, function(ref) return run(hook, ref) end)
   stamp(K.waiting, held)
+  notify('held', held)
   return free
 end
 

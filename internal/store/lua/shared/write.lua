@@ -44,7 +44,20 @@ end
 -- every one call in.
 local wakes = {}
 
+local deferred = {}
+
+-- defer puts work off until the script catches up, so that it is done once for a
+-- whole batch of tasks. Every script catches up before it ends.
+local function defer(work)
+  deferred[#deferred + 1] = work
+end
+
+local function catch_up()
+  while #deferred > 0 do table.remove(deferred, 1)() end
+end
+
 local function commit()
+  catch_up()
   local fields, gone = {}, {}
   for field in pairs(changed) do
     if meta[field] then
