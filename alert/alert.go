@@ -1,4 +1,5 @@
-// Package alert tells people when tasks go dead, by webhook or email.
+// Package alert tells people when tasks go dead, and when a circuit breaker opens
+// or closes, by webhook or email.
 //
 // All workers that have the same target pool what they have to say in Redis. The
 // first death in a queue is reported within seconds, and after that the queue
@@ -94,10 +95,14 @@ func (a *Alerter) start(st *store.Store) {
 func (a *Alerter) Close() { a.close() }
 
 func (a *Alerter) observe(e worker.Event) {
-	if e.Type != worker.Dead {
+	s := subject{Event: string(e.Type), Kind: e.Kind, Cause: e.Cause}
+	// A breaker opens again after each round of probes, and only the first is news.
+	if (e.Type == worker.BreakerOpened && e.Attempt == 1) || e.Type == worker.BreakerClosed {
+		s.Key = e.Key
+	} else if e.Type != worker.Dead {
 		return
 	}
-	a.count(e.Queue, subject{Event: string(e.Type), Kind: e.Kind, Cause: e.Cause}, func() string {
+	a.count(e.Queue, s, func() string {
 		if e.Err == nil {
 			return string(e.Reason)
 		}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"time"
 
@@ -58,7 +59,7 @@ func (c *courier) count(queue string, s subject, text func() string) {
 		c.counts[queue] = items
 	}
 	if items[s] == nil && len(items) >= store.AlertSubjects {
-		s = subject{}
+		s = subject{Event: s.Event}
 	}
 	if items[s] == nil {
 		items[s] = &item{subject: s, Text: fmt.Sprintf("%.200s", text())}
@@ -137,7 +138,7 @@ func (c *courier) keep(queue, key string, count int64) {
 		c.unpooled[queue] = counts
 	}
 	if counts[key] == 0 && len(counts) >= store.AlertSubjects {
-		key = ""
+		key, _, _ = strings.Cut(key, "\n")
 	}
 	counts[key] += count
 }
@@ -192,12 +193,13 @@ func (c *courier) send(ctx context.Context, m message) error {
 	}
 }
 
-// key is the item without its count, as Redis holds it.
+// key is the item without its count, as Redis holds it: the event, and on a second
+// line the rest, if it was kept apart.
 func (i item) key() string {
-	if i.subject == (subject{}) {
-		return ""
+	if i.subject == (subject{Event: i.Event}) {
+		return i.Event
 	}
 	i.Count = 0
 	key, _ := json.Marshal(i) //nolint:errchkjson // plain fields
-	return string(key)
+	return i.Event + "\n" + string(key)
 }

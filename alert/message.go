@@ -10,7 +10,8 @@ import (
 	"github.com/reboundq/rebound/worker"
 )
 
-// subject is what a message counts apart. The zero subject is all that did not fit.
+// subject is what a message counts apart. One with only an event is all of that
+// event that did not fit.
 type subject struct {
 	// Event is the type of the worker's event, such as "dead".
 	Event string `json:"event"`
@@ -43,9 +44,10 @@ func newMessage(queue string, counts map[string]int64) message {
 	m := message{Queue: queue}
 	var news []string
 	for key, count := range counts {
-		var i item
-		if json.Unmarshal([]byte(key), &i) != nil {
-			i = item{subject: subject{Event: string(worker.Dead)}, Text: "other causes"}
+		event, details, _ := strings.Cut(key, "\n")
+		i := item{subject: subject{Event: event}}
+		if json.Unmarshal([]byte(details), &i) != nil && event == string(worker.Dead) {
+			i.Text = "other causes"
 		}
 		i.Count = count
 		m.Items = append(m.Items, i)

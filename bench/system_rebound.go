@@ -19,8 +19,9 @@ type reboundSystem struct {
 	setup setup
 	kinds []queue.Kind[payload] // one for each queue
 
-	taskOptions func(seq int) []queue.Option                // added to each task
-	onWorker    func(context.Context, *worker.Worker) error // called before the worker runs
+	taskOptions    func(seq int) []queue.Option                // added to each task
+	handlerOptions []worker.HandlerOption                      // given to the handler
+	onWorker       func(context.Context, *worker.Worker) error // called before the worker runs
 }
 
 func (t *trial) rebound() *reboundSystem { return t.sys.(*reboundSystem) }
@@ -80,7 +81,7 @@ func (r *reboundSystem) work(ctx context.Context, h handler) error {
 			return retry.Permanent(err)
 		}
 		return err
-	})
+	}, r.handlerOptions...)
 	if r.onWorker != nil {
 		if err := r.onWorker(ctx, w); err != nil {
 			return err

@@ -37,6 +37,15 @@ groups:
           summary: A task in queue {{ $labels.queue }} has been ready for over 10 minutes.
           description: The queue has too few workers, or none. Run "rebound doctor".
 
+      - alert: ReboundBreakerOpen
+        expr: max by (job, queue) (rebound_breaker_waiting_tasks) > 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: Circuit breakers have held tasks of queue {{ $labels.queue }} for 10 minutes.
+          description: A service that its handlers call is down. Run "rebound stats" to see the kind, key and error.
+
       - alert: ReboundRedisMemoryHigh
         expr: max by (job, server) (rebound_redis_memory_used_bytes / rebound_redis_memory_limit_bytes) > 0.85
         for: 5m

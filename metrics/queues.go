@@ -41,8 +41,8 @@ type queueCollector struct {
 	names  []string
 }
 
-// Queues returns a collector of what Redis holds: the depths, oldest ready task
-// and outcome totals of the named queues, and the server's memory. With no names
+// Queues returns a collector of what Redis holds: the depths, oldest ready task,
+// breakers and outcome totals of the named queues, and the server's memory. With no names
 // it takes the first 200 queues. It reads Redis at each scrape, at a cost that
 // does not depend on the number of tasks; if it cannot, rebound_redis_up is 0.
 func Queues(client *queue.Client, names ...string) prometheus.Collector {
@@ -50,7 +50,7 @@ func Queues(client *queue.Client, names ...string) prometheus.Collector {
 }
 
 func (queueCollector) Describe(ch chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{redisUp, redisUsed, redisLimit, queuesOmitted, queueTasks, queueOldest, queueOutcomes} {
+	for _, desc := range []*prometheus.Desc{redisUp, redisUsed, redisLimit, queuesOmitted, queueTasks, queueOldest, queueOutcomes, breakerStates, breakerWaiting} {
 		ch <- desc
 	}
 }
@@ -89,6 +89,9 @@ func (c queueCollector) collectQueues(ctx context.Context, out sink) error {
 		out.gauge(queueOldest, s.OldestReady.Seconds(), s.Queue)
 		for outcome, n := range map[string]int64{succeeded: s.Totals.Succeeded, retried: s.Totals.Retried, dead: s.Totals.Died} {
 			out.send(queueOutcomes, prometheus.CounterValue, float64(n), s.Queue, outcome)
+		}
+		if err := c.collectBreakers(ctx, out, s.Queue); err != nil {
+			return err
 		}
 	}
 	return nil

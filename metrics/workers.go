@@ -102,6 +102,8 @@ func (c *workerCollector) observe(e worker.Event) {
 	case worker.Dead:
 		s = c.seriesOf(&e)
 		s.dead.Inc()
+	case worker.ProbeFailed:
+		s = c.seriesOf(&e)
 	case worker.Recovered:
 		c.seriesOf(&e).recovered.Inc()
 		return

@@ -51,6 +51,12 @@ func Breaker(config BreakerConfig) HandlerOption {
 	}}
 }
 
+// Validate names the first field that is out of range. Zero fields are valid.
+func (c BreakerConfig) Validate() error {
+	_, err := c.settings()
+	return err
+}
+
 func (c BreakerConfig) settings() (*store.BreakerSettings, error) {
 	c.Cooldown = cmp.Or(c.Cooldown, min(10*time.Second, cmp.Or(c.MaxCooldown, time.Hour)))
 	c.MaxCooldown = cmp.Or(c.MaxCooldown, max(5*time.Minute, c.Cooldown))

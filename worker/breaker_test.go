@@ -11,7 +11,6 @@ import (
 
 	"github.com/reboundq/rebound/internal/redistest"
 	"github.com/reboundq/rebound/internal/rig"
-	"github.com/reboundq/rebound/internal/sealed"
 	"github.com/reboundq/rebound/queue"
 	"github.com/reboundq/rebound/retry"
 	"github.com/reboundq/rebound/worker"
@@ -326,7 +325,7 @@ func TestCancellingParkedTasksAndProbesLeavesTheBreakerWorking(t *testing.T) {
 		if b := breakers(r); b[0].State != queue.BreakerProbing || b[0].Waiting != 17 || len(hanging.All()) != 3 {
 			t.Errorf("%d probes run, and the breakers are %+v", len(hanging.All()), b)
 		}
-		if _, err := sealed.Open(r.Client).Queue(queue.DefaultQueue).Cancel(t.Context(), ids); err != nil {
+		if _, err := r.Cancel(t.Context(), queue.Filter{IDs: ids}); err != nil {
 			t.Fatal(err)
 		}
 		if stats, b := atRest(r), breakers(r); stats.Waiting != 0 || b[0].State != queue.BreakerProbing || b[0].Waiting != 0 {

@@ -14,7 +14,13 @@ type statsCommand struct {
 	Queues []string `name:"queue" sep:"none" placeholder:"NAME" help:"Only this queue; repeat for more."`
 }
 
-// Run prints a row for each queue.
+// queueRow is all that the command says of one queue.
+type queueRow struct {
+	queue.Stats
+	Breakers []queue.BreakerInfo `json:"breakers,omitempty"`
+}
+
+// Run prints a row for each queue, and then the breakers that are not closed.
 func (c *statsCommand) Run(ctx context.Context, app *cli.App) error {
 	q, err := app.Open(ctx)
 	if err != nil {
@@ -29,7 +35,13 @@ func (c *statsCommand) Run(ctx context.Context, app *cli.App) error {
 		cli.Notef("no queue has had a task or a worker yet")
 	}
 	table := app.Out.Table("QUEUE", "READY", "RUNNING", "SCHEDULED", "RETRYING", "WAITING", "DEAD", "SUCCEEDED", "OLDEST READY", "CONTROLS")
-	for _, s := range all {
+	var breakers []queue.BreakerInfo
+	for _, stats := range all {
+		s := queueRow{Stats: stats}
+		if s.Breakers, err = q.Breakers(ctx, s.Queue); err != nil {
+			return err
+		}
+		breakers = append(breakers, s.Breakers...)
 		oldest := "-"
 		if s.Ready > 0 {
 			oldest = s.OldestReady.Round(time.Second).String()
@@ -38,14 +50,20 @@ func (c *statsCommand) Run(ctx context.Context, app *cli.App) error {
 			return err
 		}
 	}
-	return table.Close()
+	if err := table.Close(); err != nil {
+		return err
+	}
+	return printBreakers(app, breakers)
 }
 
 // controls names what holds a queue back.
-func controls(s queue.Stats) string {
+func controls(s queueRow) string {
 	var all []string
 	if s.Paused {
 		all = append(all, "paused")
+	}
+	if n := len(s.Breakers); n > 0 {
+		all = append(all, cli.Count(n, "breaker"))
 	}
 	return cmp.Or(strings.Join(all, ", "), "-")
 }

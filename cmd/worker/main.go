@@ -24,6 +24,7 @@ type command struct {
 	Defaults   `embed:"" group:"Defaults for tasks that bring none"`
 	Alerts     Alerts    `embed:"" toml:"alerts" group:"Alerts"`
 	Retention  Retention `embed:"" toml:"retention" group:"Retention of dead tasks"`
+	Breakers   `embed:"" group:"Circuit breaker"`
 	Crons      `embed:"" group:"Cron"`
 	Monitoring `embed:"" group:"Monitoring"`
 }
@@ -35,6 +36,7 @@ func (c *command) sections() []section {
 		&c.Defaults,
 		&c.Alerts,
 		&c.Retention,
+		&c.Breakers,
 		&c.Crons,
 		&c.Monitoring,
 	}
@@ -48,6 +50,8 @@ type section interface {
 // A plan is what the sections ask for.
 type plan struct {
 	config worker.Config
+	// handlerOptions has an entry for each kind with a handler, which later sections add to.
+	handlerOptions map[string][]worker.HandlerOption
 	// steps run in order, once the worker exists and before it starts.
 	steps []func(context.Context, *process) error
 }
@@ -76,7 +80,7 @@ func (c *command) Run(ctx context.Context, app *cli.App, flags *kong.Context) er
 	if err := c.load(app, flags); err != nil {
 		return err
 	}
-	plan := plan{config: worker.Config{Logger: app.Log}}
+	plan := plan{config: worker.Config{Logger: app.Log}, handlerOptions: map[string][]worker.HandlerOption{}}
 	for _, section := range c.sections() {
 		if err := section.configure(&plan); err != nil {
 			return cli.Usagef("%w", err)

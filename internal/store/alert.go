@@ -12,8 +12,8 @@ const AlertSubjects = 50
 
 // PoolAlerts adds counts, by subject, to those that all workers have for one
 // target. If no message went there in the last period of length every, it
-// returns them all for the caller to send; "" stands for subjects past the
-// limit. A wait above 0 is when to call again. With every 0 it only adds.
+// returns them all for the caller to send; subjects past the limit are cut to their
+// first line. A wait above 0 is when to call again. With every 0 it only adds.
 func (q *Queue) PoolAlerts(ctx context.Context, target string, counts map[string]int64, every time.Duration) (due map[string]int64, wait time.Duration, err error) {
 	flat := make([]any, 0, 2*len(counts))
 	for subject, count := range counts {

@@ -18,10 +18,14 @@ type Outlook struct {
 func (q *Queue) Outlook(ctx context.Context) (Outlook, error) {
 	r, err := q.read(ctx, statsScript, nil)
 	ready, running := r.number(StateReady), r.number(StateRunning)
+	due := r.number("due")
+	if r.number(StateWaiting) > 0 {
+		due = sooner(due, r.number("breaker"))
+	}
 	return Outlook{
 		Busy:   running > 0 || ready > 0 && !r.has("pause") || r.has("outbox"),
 		Live:   ready + running + r.number(StateScheduled) + r.number(StateRetrying) + r.number(StateWaiting),
-		Due:    r.number("due"),
+		Due:    due,
 		Totals: Totals{Succeeded: r.number("done"), Retried: r.number("retried"), Died: r.number("died")},
 	}, err
 }

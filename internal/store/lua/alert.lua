@@ -4,7 +4,7 @@
 --   is sent, and a count for each subject.
 -- Arguments: counts, as subject and number; every, the time between messages, or
 --   0 from a caller that will send none; limit, the most subjects to keep apart,
---   past which they count under ''.
+--   past which they count under their first line.
 -- Items: the subjects and counts that the caller is now to send, if any.
 -- Notes: 'wait', after how long to call again, unless nothing is left to do.
 -- Invariant: a count is handed to one caller, and at most one caller in each
@@ -14,7 +14,7 @@ drain()
 local counts = list('counts')
 for i = 1, #counts, 2 do
   local fits = call('HLEN', K.other) < number('limit') or call('HEXISTS', K.other, counts[i]) == 1
-  call('HINCRBY', K.other, fits and counts[i] or '', counts[i + 1])
+  call('HINCRBY', K.other, fits and counts[i] or string.match(counts[i], '^[^\n]*'), counts[i + 1])
 end
 
 if number('every') == 0 then return end
