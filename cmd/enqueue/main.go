@@ -24,6 +24,7 @@ type command struct {
 	Delay *cli.Duration `xor:"start" placeholder:"DURATION" help:"Start no sooner than this from now."`
 	At    *cli.Time     `xor:"start" placeholder:"TIME" help:"Start no sooner than this: RFC 3339, or a local date and time."`
 
+	Keys   keyFlags   `embed:"" group:"Keys"`
 	Policy cli.Policy `embed:"" group:"Policy (else the worker's)"`
 }
 
@@ -83,7 +84,11 @@ func (c *command) options() ([]queue.Option, error) {
 	if err != nil {
 		return nil, err
 	}
-	options = append(options, queue.In(c.Queue))
+	keys, err := c.Keys.options(c.File != "")
+	if err != nil {
+		return nil, err
+	}
+	options = append(append(options, keys...), queue.In(c.Queue))
 	if c.ID != "" {
 		options = append(options, queue.ID(c.ID))
 	}

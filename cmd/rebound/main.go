@@ -14,6 +14,7 @@ type grammar struct {
 	Tasks  tasksCommand  `cmd:"" help:"List tasks by state."`
 	Pause  pauseCommand  `cmd:"" help:"Stop workers from claiming a queue's tasks."`
 	Resume resumeCommand `cmd:"" help:"Undo a pause."`
+	Limit  limitCommand  `cmd:"" help:"Show or change a queue's limits on rate, concurrency and each key."`
 	RunNow runNowCommand `cmd:"" help:"Make scheduled and retrying tasks due at once."`
 	Cancel cancelCommand `cmd:"" help:"End live tasks, running ones too."`
 	Cron   cronCommand   `cmd:"" help:"List the cron schedules and their next runs."`

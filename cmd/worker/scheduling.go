@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/reboundq/rebound/internal/cli"
+	"github.com/reboundq/rebound/queue"
 	"github.com/reboundq/rebound/worker"
 )
 
@@ -26,9 +27,10 @@ type Scheduling struct {
 
 // queueEntry is a [[queue]] table.
 type queueEntry struct {
-	Name   string `toml:"name"`
-	Weight *int   `toml:"weight"`
-	Slots  *int   `toml:"slots"`
+	Name   string      `toml:"name"`
+	Weight *int        `toml:"weight"`
+	Slots  *int        `toml:"slots"`
+	Limits *cli.Limits `toml:"limits"`
 }
 
 func (s *Scheduling) configure(p *plan) error {
@@ -49,6 +51,9 @@ func (s *Scheduling) configure(p *plan) error {
 		if entry.Slots != nil {
 			q.Slots = *entry.Slots
 		}
+		if entry.Limits != nil {
+			q.Limits = new(entry.Limits.Over(queue.Limits{}))
+		}
 		if entry.Weight != nil && q.Weight < 1 || entry.Slots != nil && q.Slots < 1 {
 			return fmt.Errorf("queue %q: a weight or a number of slots must be at least 1", q.Name)
 		}
@@ -60,8 +65,13 @@ func (s *Scheduling) configure(p *plan) error {
 	return nil
 }
 
-// applyFlags lets --queue replace the file's queues, and --slots amend them.
+// applyFlags lets --queue replace the file's queues, and --slots amend them. A
+// queue keeps its limits, which are not this worker's alone.
 func (s *Scheduling) applyFlags() error {
+	limits := map[string]*cli.Limits{}
+	for _, entry := range s.Queues {
+		limits[entry.Name] = entry.Limits
+	}
 	if len(s.QueueFlags) > 0 {
 		s.Queues = nil
 	}
@@ -70,7 +80,7 @@ func (s *Scheduling) applyFlags() error {
 		if err != nil {
 			return fmt.Errorf("--queue takes NAME or NAME=WEIGHT, not %q", flag)
 		}
-		s.Queues = append(s.Queues, queueEntry{Name: name, Weight: weight})
+		s.Queues = append(s.Queues, queueEntry{Name: name, Weight: weight, Limits: limits[name]})
 	}
 	for _, flag := range s.SlotFlags {
 		name, slots, err := cutNumber(flag)

@@ -22,6 +22,8 @@ func (o *Output) Task(task queue.Info) error {
 	o.field("ID", task.ID)
 	o.field("Queue", task.Queue)
 	o.field("Kind", task.Kind)
+	o.field("Key", key(task))
+	o.field("Unique", unique(task))
 	o.field("State", state(task))
 	o.field("Cause", task.Cause)
 	o.field("Enqueued", Stamp(task.EnqueuedAt))
@@ -40,6 +42,20 @@ func (o *Output) Task(task queue.Info) error {
 	}
 	o.timeline(task)
 	return nil
+}
+
+func key(task queue.Info) string {
+	if task.Ordered {
+		return task.Key + " (ordered)"
+	}
+	return task.Key
+}
+
+func unique(task queue.Info) string {
+	if task.Unique != "" && task.UniqueFor > 0 {
+		return fmt.Sprintf("%s, and for %s after a success", task.Unique, task.UniqueFor)
+	}
+	return task.Unique
 }
 
 func (o *Output) field(name, value string) {
