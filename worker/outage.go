@@ -20,12 +20,12 @@ func (f *feed) failed(err error) bool {
 		emptyHanded = time.Second
 	)
 	p, now := f.pool, time.Now()
-	f.watch.doubt(now)
 	if f.outage.began.IsZero() {
 		f.outage.began = now
 	}
-	// One lost call, with the next try answered, is not worth a line.
 	lasted := now.Sub(f.outage.began)
+	f.watch.doubt(now, lasted, p.config.Lease)
+	// One lost call, with the next try answered, is not worth a line.
 	if lasted > 0 && now.Sub(f.outage.logged) > logEvery {
 		f.outage.logged = now
 		p.log.Warn("a call to Redis failed, and the worker keeps trying", zap.String("queue", f.queue.Name()), zap.Error(err))

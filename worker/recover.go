@@ -7,9 +7,14 @@ import (
 	"github.com/reboundq/rebound/internal/store"
 )
 
-// settleTime is how long after a failed call a look still proves nothing, since
-// other workers may not have reconnected.
-const settleTime = 1500 * time.Millisecond
+// After a failed call a look proves nothing for a while, since other workers may
+// not have reconnected.
+const (
+	settleTime = 1500 * time.Millisecond
+	// slowestReturn is for a long outage, in which tries grow to their longest. One
+	// that vanished just before its end has to time out first.
+	slowestReturn = 5 * time.Second
+)
 
 // watch decides when another worker is gone: its lease was lapsed at two looks a
 // third of a lease apart, with no failed or slow call between. One look is not
@@ -26,13 +31,20 @@ type look struct {
 	clock int64
 }
 
-func (w *watch) doubt(now time.Time) { w.looks, w.trusted = nil, now.Add(settleTime) }
+// doubt forgets the looks so far, after trouble that has lasted that long.
+func (w *watch) doubt(now time.Time, lasted, lease time.Duration) {
+	w.looks = nil
+	if trusted := now.Add(max(settleTime, min(lasted, slowestReturn-lease/3))); trusted.After(w.trusted) {
+		w.trusted = trusted
+	}
+}
 
 // see takes in an answer, and reports whether its first lease may be taken.
 func (w *watch) see(answer *store.Answer, sent, now time.Time, lease time.Duration) bool {
 	gap := lease / 3
-	if now.Sub(sent) > max(gap/2, 250*time.Millisecond) {
-		w.doubt(now)
+	// A new worker cannot know that there was no outage just before it started.
+	if w.trusted.IsZero() || now.Sub(sent) > max(gap/2, 250*time.Millisecond) {
+		w.doubt(now, 0, lease)
 	}
 	switch {
 	case answer.First == "":
