@@ -22,13 +22,9 @@ var liveStates = []State{Waiting, Scheduled, Retrying, Ready, Running}
 // A running task's context is cancelled. It ends when its handler returns, and is
 // done after all if that succeeds.
 func (c *Client) Cancel(ctx context.Context, f Filter, states ...State) (int, error) {
-	if len(states) == 0 {
-		states = liveStates
-	}
-	for _, state := range states {
-		if !slices.Contains(liveStates, state) {
-			return 0, fmt.Errorf("%w: a task to cancel is one of %s, not %q", ErrBadFilter, liveStates, state)
-		}
+	states, err := statesAmong("cancel", states, liveStates...)
+	if err != nil {
+		return 0, err
 	}
 	// What is enqueued later is left alone, or producers could keep this going.
 	if bound := c.Now().Add(time.Second); f.CheckDeliberate() == nil && f.Until.IsZero() && bound.After(f.Since) {
@@ -44,17 +40,35 @@ func (c *Client) Cancel(ctx context.Context, f Filter, states ...State) (int, er
 }
 
 // RunNow makes the scheduled and retrying tasks that the filter selects due at
-// once, and returns their number, with an error too. It takes each task once, so
-// one that fails again meanwhile waits out its next backoff.
-func (c *Client) RunNow(ctx context.Context, f Filter) (int, error) {
+// once, or only those in the given one of these states, and returns their number,
+// with an error too. It takes each task once, so one that fails again meanwhile
+// waits out its next backoff.
+func (c *Client) RunNow(ctx context.Context, f Filter, states ...State) (int, error) {
+	states, err := statesAmong("run now", states, Retrying, Scheduled)
+	if err != nil {
+		return 0, err
+	}
 	taken := map[string]bool{}
-	return c.change(ctx, f, []State{Retrying, Scheduled}, func(q *store.Queue, ctx context.Context, refs []string) (int, error) { //nolint:revive // the shape of a method of q
+	return c.change(ctx, f, states, func(q *store.Queue, ctx context.Context, refs []string) (int, error) { //nolint:revive // the shape of a method of q
 		refs = slices.DeleteFunc(refs, func(ref string) bool { return taken[ref] })
 		for _, ref := range refs {
 			taken[ref] = true
 		}
 		return q.RunNow(ctx, refs)
 	})
+}
+
+// statesAmong checks the states given to an action. None stands for all that it allows.
+func statesAmong(action string, given []State, allowed ...State) ([]State, error) {
+	for _, state := range given {
+		if !slices.Contains(allowed, state) {
+			return nil, fmt.Errorf("%w: a task to %s is one of %s, not %q", ErrBadFilter, action, allowed, state)
+		}
+	}
+	if len(given) == 0 {
+		return allowed, nil
+	}
+	return given, nil
 }
 
 // change applies a call to the selected tasks, in batches.
