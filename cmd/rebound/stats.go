@@ -62,6 +62,9 @@ func controls(s queueRow) string {
 	if s.Paused {
 		all = append(all, "paused")
 	}
+	if s.Limits != (queue.Limits{}) {
+		all = append(all, s.Limits.String())
+	}
 	if n := len(s.Breakers); n > 0 {
 		all = append(all, cli.Count(n, "breaker"))
 	}

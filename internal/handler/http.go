@@ -103,6 +103,9 @@ func (e *endpoint) request(job *worker.Job[[]byte]) *http.Request {
 		"Rebound-Retry-Count": values[3:4:4],
 		"Content-Type":        jsonType,
 	}
+	if job.Key != "" {
+		header["Rebound-Task-Key"] = []string{url.PathEscape(job.Key)}
+	}
 	if tick := tick(job.Attempt); tick != "" {
 		header["Rebound-Tick"] = []string{tick}
 	}
