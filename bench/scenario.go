@@ -64,7 +64,7 @@ type target struct {
 var scenarios []*scenario
 
 // register adds scenarios. A file calls it as "var _ = register(...)".
-func register(added ...*scenario) bool {
+func register(added ...*scenario) bool { //nolint:unparam // a declaration needs a value
 	scenarios = append(scenarios, added...)
 	slices.SortStableFunc(scenarios, func(a, b *scenario) int {
 		return cmp.Or(

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"runtime/debug"
+	"slices"
 	"syscall"
 	"time"
 )
@@ -54,8 +55,8 @@ func runTrial(ctx context.Context, s *scenario, system string, opts options) (re
 	if err == nil {
 		err = s.run(t)
 	}
-	for i := len(t.cleanups) - 1; i >= 0; i-- {
-		err = errors.Join(err, t.cleanups[i]())
+	for _, cleanup := range slices.Backward(t.cleanups) {
+		err = errors.Join(err, cleanup())
 	}
 	return t.result, err
 }

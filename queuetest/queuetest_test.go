@@ -12,6 +12,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/reboundq/rebound/dlq"
+	"github.com/reboundq/rebound/flow"
 	"github.com/reboundq/rebound/queue"
 	"github.com/reboundq/rebound/queuetest"
 	"github.com/reboundq/rebound/retry"
@@ -156,6 +157,30 @@ func TestATaskThatDiedAfterASkipCanBeReplayed(t *testing.T) {
 	}
 	if result := q.Run(succeed); len(result.Succeeded) != 1 {
 		t.Errorf("got %+v", result)
+	}
+}
+
+func TestRunCarriesAFlowOverQueuesAndStopsForAPerson(t *testing.T) {
+	t.Parallel()
+	q, g := queuetest.New(t), flow.New("order")
+	g.Step("a", ping.Task(1)).Then("b", pong.Task(2, queue.Delay(time.Hour)))
+	g.Approval("ok", 0).After("b").Then("c", ping.Task(3))
+	f, err := flow.Start(t.Context(), q.Client, g)
+	if err != nil {
+		t.Fatal(err)
+	}
+	register := func(w *worker.Worker) {
+		succeed(w)
+		worker.Handle(w, pong, func(context.Context, *worker.Job[int]) error { return nil })
+	}
+	if result := q.Run(register); len(result.Succeeded) != 2 {
+		t.Fatalf("before the approval: %+v", result)
+	}
+	if err := f.Approve(t.Context(), "ok", nil); err != nil {
+		t.Fatal(err)
+	}
+	if result := q.Run(register); len(result.Succeeded) != 1 || result.Left != 0 {
+		t.Errorf("after the approval: %+v", result)
 	}
 }
 

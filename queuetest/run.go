@@ -3,7 +3,6 @@ package queuetest
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -74,7 +73,8 @@ func (q *Queue) run(register func(*worker.Worker), end time.Time) (Result, error
 	if err == nil {
 		err = c.conduct(ctx)
 	}
-	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+	// A socket can meet the deadline before ctx reports it.
+	if deadline, _ := ctx.Deadline(); err != nil && !time.Now().Before(deadline) {
 		err = fmt.Errorf("tasks still run after %s of real time (use RunFor if they never end, or raise Queue.Timeout)", limit)
 	}
 	stop()
