@@ -379,3 +379,50 @@ func TestABadBreakerIsRefusedByName(t *testing.T) {
 		}
 	}
 }
+
+func TestOrderAndPerKeyLimitsHoldThroughAnOutage(t *testing.T) {
+	t.Parallel()
+	rig.Each(t, func(t *testing.T, r *rig.Rig) {
+		var (
+			s     service
+			order rig.Log[int]
+		)
+		if err := r.SetLimits(t.Context(), queue.DefaultQueue, queue.Limits{PerKey: 2}); err != nil {
+			t.Fatal(err)
+		}
+		r.Put(numbers(15, rig.Quick, queue.Key("ordered"), queue.Ordered())...)
+		r.Put(numbers(30, rig.Quick, queue.Key("limited"))...)
+		s.serve(r, 10, quickBreaker, func(ctx context.Context, j *job) error {
+			err := s.call(ctx, j)
+			if err == nil && j.Key == "ordered" {
+				order.Add(j.Payload)
+			}
+			return err
+		})
+		redistest.Eventually(t, "a probe of each key has failed", func() bool {
+			keys := map[string]bool{}
+			for _, e := range s.await(t, worker.ProbeFailed, 1) {
+				keys[e.Key] = true
+			}
+			return len(keys) == 2
+		})
+		s.up.Store(true)
+		r.Drained()
+		if got := order.All(); len(got) != 15 || !slices.IsSorted(got) || s.handled.Load() != 45 {
+			t.Errorf("%d tasks were handled, and the ordered ones as %v", s.handled.Load(), got)
+		}
+	})
+}
+
+func TestAHealthyBreakerStoresNothing(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, redistest.Real(t))
+	var s service
+	r.Put(numbers(100)...)
+	s.serve(r, 10, staysOpen, returning(nil))
+	r.Drained()
+	fields := r.Server.Client().HKeys(t.Context(), queue.DefaultPrefix+":{default}:meta").Val()
+	if !slices.Contains(fields, "done") || strings.Contains(strings.Join(fields, " "), "breaker") {
+		t.Errorf("the queue's meta has %q", fields)
+	}
+}
