@@ -13,6 +13,10 @@ import (
 // Redis does not say when it forgets one.
 const circuitSlack = time.Minute
 
+// maxBreakers is how many breakers one call reports to. Each costs Redis far more
+// than a task does.
+const maxBreakers = 128
+
 // circuits is what a feed knows of its queue's breakers. It holds only those that
 // are tripped or have failures, so a healthy kind costs a look at an empty map. It
 // is guarded by pool.mu.
@@ -80,7 +84,7 @@ func (p *pool) failProbe(t *task, failed *failure, delay time.Duration, now int6
 // snooze say nothing.
 func (t *task) verdict() store.Verdict {
 	switch {
-	case t.event == Succeeded:
+	case t.event == Succeeded, t.event == Cycled:
 		return store.Healthy
 	case t.failure != nil && t.failure.final == "" && !t.failure.advice.Snooze && t.Crashes < guiltyAfter:
 		return store.Failing
@@ -108,6 +112,24 @@ func (c *circuits) judge(t *task) {
 		b.streak++
 	case verdict == store.Healthy && b.streak < t.Breaker.Settings.Threshold:
 		b.streak = 0
+	}
+}
+
+// spareBreakers puts back the outcomes of an errand that would take it past
+// maxBreakers. The errand then claims nothing, so that they cannot pile up.
+func (f *feed) spareBreakers(e *errand) {
+	if len(f.circuits.known) == 0 {
+		return
+	}
+	names := map[store.BreakerName]bool{}
+	for i, t := range e.tasks {
+		if t.Breaker != nil {
+			names[t.BreakerName()] = true
+		}
+		if len(names) > maxBreakers {
+			e.tasks, f.finished, e.Want = e.tasks[:i:i], append(e.tasks[i:], f.finished...), 0
+			return
+		}
 	}
 }
 

@@ -121,6 +121,7 @@ func (f *feed) plan(now time.Time) (*errand, time.Time) {
 
 	e := &errand{tasks: f.takeFinished()}
 	e.Want = min(f.credit, store.BatchSize)
+	f.spareBreakers(e)
 	e.Trial, e.Breakers = p.trialOf(f), p.breakers
 	e.Leave = p.draining && f.lease.Holding() == len(e.tasks)
 	if len(e.tasks) == 0 && e.Want == 0 && !e.Leave && !f.look && !p.awaitsRecord(f) {

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"maps"
@@ -159,13 +158,9 @@ type BreakerNews struct {
 
 // hearBreakers adds the notes of features/breaker.lua to an answer.
 func (l *Lease) hearBreakers(r reply, a *Answer) {
-	a.Due = sooner(a.Due, r.number("step"))
 	l.seen = max(l.seen, r.number("seen"))
 	a.Breakers = BreakerNews{Changed: decodeBreakers(r.all("change")), Turned: decodeBreakers(r.all("turn"))}
 }
-
-// sooner returns the earlier of two times, of which 0 is never.
-func sooner(a, b int64) int64 { return cmp.Or(min(a, b), a, b) }
 
 // decodeBreakers leaves out what was damaged by hand, as the scripts do.
 func decodeBreakers(stored []string) (breakers []Breaker) {

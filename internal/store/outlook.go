@@ -19,8 +19,8 @@ func (q *Queue) Outlook(ctx context.Context) (Outlook, error) {
 	r, err := q.read(ctx, statsScript, nil)
 	ready, running := r.number(StateReady), r.number(StateRunning)
 	due := r.number("due")
-	if r.number(StateWaiting) > 0 {
-		due = sooner(due, r.number("breaker"))
+	if step := r.number("breaker"); step > 0 && r.number(StateWaiting) > 0 && (due == 0 || step < due) {
+		due = step
 	}
 	return Outlook{
 		Busy:   running > 0 || ready > 0 && !r.has("pause") || r.has("outbox"),

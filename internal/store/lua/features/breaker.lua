@@ -16,7 +16,7 @@
 --   place of a report and a ref; seen, the last change that the worker knows, if
 --   it has any breaker.
 -- Notes: 'turn', each breaker that this call moved to another state; 'change',
---   each that changed after seen, and the new 'seen'; 'step', as in meta.
+--   each that changed after seen, and the new 'seen'; 'due', the next step.
 -- Invariant: a parked task is waiting, and its breaker has a step to come.
 
 feature('breaker', function()
@@ -305,7 +305,7 @@ feature('breaker', function()
   end
 
   local function report()
-    if meta.breaker then note('step', tonumber(meta.breaker)) end
+    if meta.breaker then note('due', tonumber(meta.breaker)) end
     if not ticked then -- the call is a repeat
       local last = cjson.decode(call('HGET', K.own, 'turns') or '{}')
       for _, b in ipairs(last.seq == number('seq') and last.turns or {}) do note('turn', b) end
