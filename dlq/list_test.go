@@ -146,3 +146,18 @@ func TestSummaryGroupsByKindAndCause(t *testing.T) {
 		}
 	})
 }
+
+func TestASummaryOfErrorsThatDoNotFoldIsBoundedAndCountsAll(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t, redistest.Real(t))
+	const n = 10_100
+	var lines strings.Builder
+	for i := range n {
+		fmt.Fprintf(&lines, `{"id":"id-%d","queue":"q","kind":"k","payload":1,"cause":"%08[1]x"}`+"\n", i)
+	}
+	d.did(n, 0)(d.dead.Import(t.Context(), strings.NewReader(lines.String())))
+	groups := must(d.dead.Summary(t.Context(), all))(t)
+	if len(groups) != 10_001 || groups[0].Count != 100 || groups[0].Cause != "" {
+		t.Errorf("got %d groups, the first %+v", len(groups), groups[0])
+	}
+}

@@ -3,7 +3,6 @@ package dlq
 import (
 	"context"
 	"errors"
-	"iter"
 	"slices"
 
 	"github.com/reboundq/rebound/internal/sealed"
@@ -104,7 +103,7 @@ func (s *selection) checkUnambiguous() error {
 // batches as store.Search.Batches makes them.
 func (s *selection) each(ctx context.Context, depth store.Depth, visit func(*part, []*store.Entry) error) error {
 	for _, p := range s.parts {
-		pages := p.pages(ctx)
+		pages := p.Entries(ctx, p.span)
 		if s.filter.IDs != nil {
 			pages = func(yield func([]store.Entry, error) bool) { yield(slices.Clone(p.named), nil) }
 		}
@@ -123,40 +122,6 @@ func (s *selection) each(ctx context.Context, depth store.Depth, visit func(*par
 		}
 	}
 	return nil
-}
-
-// pages reads ahead, so that Redis fetches one page while the last is decoded.
-func (p *part) pages(ctx context.Context) iter.Seq2[[]store.Entry, error] {
-	return func(yield func([]store.Entry, error) bool) {
-		ctx, cancel := context.WithCancel(ctx)
-		defer cancel()
-		fetched := make(chan store.EntryPage, 2)
-		var fetchErr error
-		go func() {
-			defer close(fetched)
-			for span, page := p.span, (store.EntryPage{}); !page.Final; {
-				if page, fetchErr = p.NextEntries(ctx, &span); fetchErr != nil {
-					return
-				}
-				select {
-				case fetched <- page:
-				case <-ctx.Done():
-					fetchErr = ctx.Err()
-					return
-				}
-			}
-		}()
-		var tasks []store.Entry
-		for page := range fetched {
-			var err error
-			if tasks, err = page.Entries(ctx, tasks); !yield(tasks, err) {
-				return
-			}
-		}
-		if fetchErr != nil {
-			yield(nil, fetchErr)
-		}
-	}
 }
 
 func (s *selection) count(ctx context.Context) (n int, err error) {

@@ -18,8 +18,8 @@ type Group struct {
 	// Key is set only by [Client.SummaryByKey].
 	Key string `json:"key,omitzero"`
 	// Cause is the id for [queue.Filter.Causes], and Error what the tasks' errors
-	// have in common, with "*" for what varies. Groups after the first 10,000
-	// are joined into one for each kind, which has no Cause.
+	// have in common, with "*" for what varies. Groups after the first 10,000,
+	// or fewer with long errors, are joined into one for each kind, with no Cause.
 	Cause string `json:"cause"`
 	Error string `json:"error"`
 	Count int    `json:"count"`
@@ -37,8 +37,11 @@ type Example struct {
 	Error  string       `json:"error"`
 }
 
-// maxGroups bounds a summary's memory when errors do not fold.
-const maxGroups = 10_000
+// These bound a summary's memory when errors do not fold.
+const (
+	maxGroups     = 10_000
+	maxGroupsText = 8 << 20
+)
 
 type groupKey struct{ kind, cause, key string }
 
@@ -63,7 +66,7 @@ func (c *Client) summarize(ctx context.Context, f queue.Filter, byKey bool) ([]G
 	if err != nil {
 		return nil, err
 	}
-	tallies := map[groupKey]*tally{}
+	tallies, text := map[groupKey]*tally{}, 0
 	err = s.each(ctx, store.RecordOnly, func(p *part, tasks []*store.Entry) error {
 		for _, t := range tasks {
 			key := groupKey{kind: t.Kind, cause: t.Cause}
@@ -71,7 +74,7 @@ func (c *Client) summarize(ctx context.Context, f queue.Filter, byKey bool) ([]G
 				key.key = t.Key
 			}
 			g := tallies[key]
-			if g == nil && len(tallies) >= maxGroups {
+			if g == nil && (len(tallies) >= maxGroups || text >= maxGroupsText) {
 				key = groupKey{kind: t.Kind}
 				g = tallies[key]
 			}
@@ -80,7 +83,7 @@ func (c *Client) summarize(ctx context.Context, f queue.Filter, byKey bool) ([]G
 					return err
 				}
 				g = newTally(key, p.Name(), &t.Record)
-				tallies[key] = g
+				tallies[key], text = g, text+len(g.Error)+len(g.Example.Error)
 			}
 			g.Count++
 			g.first, g.last = min(g.first, t.DiedAt), max(g.last, t.DiedAt)

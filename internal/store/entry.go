@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"context"
+	"iter"
 	"slices"
 )
 
@@ -33,33 +34,81 @@ func (e *Entry) read(ref, stored string) {
 	e.decode(ref, stored)
 }
 
-// EntryPage is tasks as Redis sent them. Decoding is a step of its own so that
-// it can overlap with the next read.
-type EntryPage struct {
-	// Final is set if no page follows.
-	Final bool
-
+// entryPage is tasks as Redis sent them.
+type entryPage struct {
 	queue  *Queue
 	state  string
 	page   Page
 	stored []string
 }
 
-// NextEntries reads the first page of a range that has a PageSize, and moves the
-// range past it.
-func (q *Queue) NextEntries(ctx context.Context, span *Range) (EntryPage, error) {
-	page, err := q.page(ctx, *span)
-	p := EntryPage{Final: len(page.Refs) < span.PageSize, queue: q, state: span.State, page: page}
-	if err != nil || len(page.Refs) == 0 {
-		return p, err
+func (q *Queue) fetchEntries(ctx context.Context, state string, page Page) (p entryPage, err error) {
+	p = entryPage{queue: q, state: state, page: page}
+	if len(page.Refs) > 0 {
+		p.stored, err = q.fields(ctx, "tasks", page.Refs)
 	}
-	span.After = page.Last
-	p.stored, err = q.fields(ctx, "tasks", page.Refs)
 	return p, err
 }
 
-// Entries decodes the page into buffer. The records are not filled.
-func (p EntryPage) Entries(ctx context.Context, buffer []Entry) ([]Entry, error) {
+// Entries walks a range to its end. The records are not filled, and a page is
+// good until the next. Reading refs, reading records and decoding them overlap,
+// which keeps Redis and the caller both at work.
+func (q *Queue) Entries(ctx context.Context, span Range) iter.Seq2[[]Entry, error] {
+	return func(yield func([]Entry, error) bool) {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		fetched := ahead(func(yield func(entryPage, error) bool) {
+			for page, err := range ahead(q.Pages(ctx, span)) {
+				var p entryPage
+				if err == nil {
+					p, err = q.fetchEntries(ctx, span.State, page)
+				}
+				if !yield(p, err) || err != nil {
+					return
+				}
+			}
+		})
+		var entries []Entry
+		for page, err := range fetched {
+			if err == nil {
+				entries, err = page.decode(ctx, entries)
+			}
+			if !yield(entries, err) {
+				return
+			}
+		}
+	}
+}
+
+// ahead runs a sequence in a goroutine of its own, a step before its reader.
+func ahead[T any](sequence iter.Seq2[T, error]) iter.Seq2[T, error] {
+	type step struct {
+		value T
+		err   error
+	}
+	return func(yield func(T, error) bool) {
+		steps, stop := make(chan step, 1), make(chan struct{})
+		defer close(stop)
+		go func() {
+			defer close(steps)
+			for value, err := range sequence {
+				select {
+				case steps <- step{value, err}:
+				case <-stop:
+					return
+				}
+			}
+		}()
+		for s := range steps {
+			if !yield(s.value, s.err) {
+				return
+			}
+		}
+	}
+}
+
+// decode reads the page into buffer, and leaves out tasks that have just moved on.
+func (p entryPage) decode(ctx context.Context, buffer []Entry) ([]Entry, error) {
 	entries := slices.Grow(buffer[:0], len(p.page.Refs))[:len(p.page.Refs)]
 	var doubtful []string
 	for i := range entries {

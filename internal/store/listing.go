@@ -140,11 +140,16 @@ func (q *Queue) named(ctx context.Context, state string, ids []string) ([]Entry,
 
 func (s *stream) refill(ctx context.Context) error {
 	for len(s.page) == 0 && !s.ended {
-		page, err := s.queue.NextEntries(ctx, &s.span)
-		if s.ended = page.Final; err == nil {
-			s.page, err = page.Entries(ctx, nil)
-		}
+		page, err := s.queue.page(ctx, s.span)
 		if err != nil {
+			return err
+		}
+		s.span.After, s.ended = page.Last, len(page.Refs) < s.span.PageSize
+		fetched, err := s.queue.fetchEntries(ctx, s.span.State, page)
+		if err != nil {
+			return err
+		}
+		if s.page, err = fetched.decode(ctx, nil); err != nil {
 			return err
 		}
 	}
