@@ -90,7 +90,7 @@ func (c *workerCollector) observe(e worker.Event) {
 	case worker.Started:
 		c.seriesOf(&e).wait.Observe(e.Waited.Seconds())
 		return
-	case worker.Succeeded:
+	case worker.Succeeded, worker.Cycled:
 		s = c.seriesOf(&e)
 		s.succeeded.Inc()
 	case worker.RetryScheduled:

@@ -25,6 +25,7 @@ type command struct {
 	At    *cli.Time     `xor:"start" placeholder:"TIME" help:"Start no sooner than this: RFC 3339, or a local date and time."`
 
 	Keys   keyFlags   `embed:"" group:"Keys"`
+	Result Result     `embed:""`
 	Policy cli.Policy `embed:"" group:"Policy (else the worker's)"`
 }
 
@@ -44,6 +45,9 @@ func main() {
 func (c *command) Run(ctx context.Context, app *cli.App) error {
 	if c.File != "" && c.Payload != "" {
 		return cli.Usagef("give a payload or --file, not both")
+	}
+	if c.File != "" && c.Result.Wait {
+		return cli.Usagef("--wait is for one task, not for --file")
 	}
 	options, err := c.options()
 	if err != nil {
@@ -76,6 +80,9 @@ func (c *command) Run(ctx context.Context, app *cli.App) error {
 	if err != nil {
 		return err
 	}
+	if c.Result.Wait {
+		return c.await(ctx, app, q, id)
+	}
 	return c.print(app, id, 0)
 }
 
@@ -98,7 +105,7 @@ func (c *command) options() ([]queue.Option, error) {
 	if c.At != nil {
 		options = append(options, queue.At(c.At.Time))
 	}
-	return options, nil
+	return append(options, c.Result.options()...), nil
 }
 
 func (c *command) print(app *cli.App, id string, line int) error {

@@ -18,6 +18,7 @@ type grammar struct {
 	RunNow runNowCommand `cmd:"" help:"Make scheduled and retrying tasks due at once."`
 	Cancel cancelCommand `cmd:"" help:"End live tasks, running ones too."`
 	Cron   cronCommand   `cmd:"" help:"List the cron schedules and their next runs."`
+	Flow   flowCommand   `cmd:"" help:"List, show, answer and cancel flows."`
 	Doctor doctorCommand `cmd:"" help:"Check the server's settings and the stored tasks."`
 	Dev    devCommand    `cmd:"" help:"Serve an embedded Redis on loopback, for trying things out."`
 }

@@ -24,7 +24,7 @@ func (c *taskCommand) Run(ctx context.Context, app *cli.App) error {
 	info, err := q.Lookup(ctx, c.Queue, c.ID)
 	switch {
 	case errors.Is(err, queue.ErrNotFound):
-		return fmt.Errorf("%w (a task that has succeeded is deleted)", err)
+		return fmt.Errorf("%w (a task that has succeeded is deleted, unless it was enqueued with --keep)", err)
 	case errors.Is(err, queue.ErrAmbiguous):
 		return cli.Usagef("%w; choose with --queue", err)
 	case err != nil:

@@ -99,10 +99,7 @@ func (e *handlerEntry) configure(p *plan) error {
 	handlerOptions := p.handlerOptions
 	handlerOptions[e.Kind] = nil
 	p.steps = append(p.steps, func(_ context.Context, p *process) error {
-		worker.Handle(p.worker, kind, func(ctx context.Context, job *worker.Job[[]byte]) error {
-			_, err := run(ctx, job)
-			return err
-		}, handlerOptions[e.Kind]...)
+		worker.Handle(p.worker, kind, run.Run, handlerOptions[e.Kind]...)
 		return nil
 	})
 	return nil

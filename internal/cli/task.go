@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/reboundq/rebound/queue"
 	"github.com/reboundq/rebound/retry"
@@ -25,10 +26,13 @@ func (o *Output) Task(task queue.Info) error {
 	o.field("Key", key(task))
 	o.field("Unique", unique(task))
 	o.field("State", state(task))
+	o.work(task)
 	o.field("Cause", task.Cause)
 	o.field("Enqueued", Stamp(task.EnqueuedAt))
 	o.field("Retries", retries(task))
-	o.field("Policy", policy(task))
+	if task.EndedAt.IsZero() {
+		o.field("Policy", policy(task))
+	}
 	o.field("Idempotency", task.IdempotencyKey)
 	for _, name := range slices.Sorted(maps.Keys(task.Headers)) {
 		o.field("Header", name+": "+task.Headers[name])
@@ -56,6 +60,22 @@ func unique(task queue.Info) string {
 		return fmt.Sprintf("%s, and for %s after a success", task.Unique, task.UniqueFor)
 	}
 	return task.Unique
+}
+
+// work writes what a task has of a flow, a loop, progress and a result.
+func (o *Output) work(task queue.Info) {
+	if task.Flow != "" {
+		o.field("Flow", task.Flow+", step "+task.Step)
+	}
+	if task.CycleCount > 1 {
+		o.field("Cycle", strconv.Itoa(task.CycleCount))
+	}
+	if p := task.Progress; p.Total > 0 {
+		o.field("Progress", strings.TrimSpace(fmt.Sprintf("%d of %d %s", p.Done, p.Total, p.Message)))
+	} else if p != (queue.Progress{}) {
+		o.field("Progress", strings.TrimSpace(fmt.Sprintf("%d %s", p.Done, p.Message)))
+	}
+	o.field("Result", strings.TrimSpace(payload(task.Result, !utf8.Valid(task.Result))))
 }
 
 func (o *Output) field(name, value string) {
@@ -102,6 +122,8 @@ func state(task queue.Info) string {
 	switch {
 	case task.State == queue.Dead:
 		return fmt.Sprintf("dead (%s) since %s", task.Reason, Stamp(task.DiedAt))
+	case !task.EndedAt.IsZero():
+		return fmt.Sprintf("%s at %s", task.State, Stamp(task.EndedAt))
 	case !task.DueAt.IsZero():
 		return fmt.Sprintf("%s, due %s", task.State, Stamp(task.DueAt))
 	case task.Worker != "":

@@ -14,7 +14,7 @@ var auditScript = readScript("audit", "shared/workers")
 // reported only if a second walk finds it just so again.
 func (q *Queue) Audit(ctx context.Context) ([]string, error) {
 	var problems []string
-	for _, check := range []func(context.Context) ([]string, error){q.auditCounts, q.auditBreakers, q.auditTasks, q.auditKeys} {
+	for _, check := range []func(context.Context) ([]string, error){q.auditCounts, q.auditBreakers, q.auditTasks, q.auditKeys, q.auditFlows, q.auditSteps} {
 		found, err := check(ctx)
 		if err != nil {
 			return nil, err

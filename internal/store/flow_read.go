@@ -19,9 +19,11 @@ var (
 	flowTasksScript = readScript("flow_tasks")
 )
 
-func parseFlowPart(id, stored string, into any) error {
+var errFlowDamaged = errors.New("its stored state is damaged")
+
+func parseFlowPart(stored string, into any) error {
 	if err := json.Unmarshal([]byte(stored), into); err != nil {
-		return fmt.Errorf("flow %q is damaged: %w", id, err)
+		return fmt.Errorf("%w: %w", errFlowDamaged, err)
 	}
 	return nil
 }
@@ -36,7 +38,7 @@ func (q *Queue) readFlow(ctx context.Context, id string, fields ...string) (head
 		return head, nil, err
 	}
 	// A flow that cannot be read must not hold up the letters of others.
-	if values[0] != "" && parseFlowPart(id, values[0], &head) != nil {
+	if values[0] != "" && parseFlowPart(values[0], &head) != nil {
 		head = FlowHead{}
 	}
 	head.ID = id
@@ -68,7 +70,7 @@ func (q *Queue) flowHeads(ctx context.Context, ids []string) ([]FlowHead, error)
 	var heads []FlowHead
 	for i, stored := range r.items {
 		head := FlowHead{ID: ids[i]}
-		if parseFlowPart(ids[i], stored, &head) == nil && head.State != flowRefused {
+		if parseFlowPart(stored, &head) == nil && head.State != flowRefused {
 			heads = append(heads, head)
 		}
 	}
@@ -167,7 +169,7 @@ func (s *Store) FlowGraph(ctx context.Context, f Flow, into any) error {
 	if err != nil {
 		return err
 	}
-	return parseFlowPart(f.ID, values[0], into)
+	return parseFlowPart(values[0], into)
 }
 
 // ErrNoStep means that a flow has no step of that name.
@@ -189,7 +191,7 @@ func (s *Store) FlowNodes(ctx context.Context, f Flow, steps ...string) (FlowHea
 		if values[2*i] == "" {
 			return head, nil, fmt.Errorf("%w: %q", ErrNoStep, step)
 		}
-		if err := parseFlowPart(f.ID, values[2*i], &nodes[i]); err != nil {
+		if err := parseFlowPart(values[2*i], &nodes[i]); err != nil {
 			return head, nil, err
 		}
 		nodes[i].Result = Value(values[2*i+1])
@@ -216,7 +218,7 @@ func (s *Store) FlowValues(ctx context.Context, f Flow, values []Value) error {
 		}
 		for i, v := range batch {
 			if *v = Value(stored[i]); *v == "" {
-				return fmt.Errorf("flow %q is damaged: a result is missing", f.ID)
+				return fmt.Errorf("%w: a result is missing", errFlowDamaged)
 			}
 		}
 	}
@@ -252,7 +254,7 @@ func (s *Store) ChildResults(ctx context.Context, f Flow, step string, node Flow
 		}
 	}
 	if len(entries) != node.Joined {
-		return nil, fmt.Errorf("flow %q is damaged: step %q has %d results for %d children", f.ID, step, len(entries), node.Joined)
+		return nil, fmt.Errorf("%w: step %q has %d results for %d children", errFlowDamaged, step, len(entries), node.Joined)
 	}
 	slices.SortFunc(entries, func(a, b entry) int { return cmp.Compare(a.ref, b.ref) })
 	values := make([]Value, len(entries))
