@@ -3,9 +3,9 @@ package store
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -218,13 +218,12 @@ func (q *Queue) auditBreakers(ctx context.Context) ([]string, error) {
 	}
 	// A breaker that has gone since must have let its tasks go first.
 	for _, id := range slices.Sorted(maps.Keys(ids)) {
-		bound := strconv.FormatInt(id, 10)
-		left, err := q.store.client.ZCount(ctx, q.key("parked"), bound, bound).Result()
+		left, err := q.store.strings(ctx, "zrangebyscore", q.key("parked"), id, id, "limit", 0, 1)
 		if err != nil {
-			return nil, q.store.explain(err)
+			return nil, err
 		}
-		if left > 0 {
-			problems = append(problems, strconv.FormatInt(left, 10)+" tasks wait for a breaker that is missing or damaged")
+		if len(left) > 0 {
+			problems = append(problems, fmt.Sprintf("task %q waits for a breaker that is missing or damaged, with any others that it held", left[0]))
 		}
 	}
 	return problems, nil

@@ -260,3 +260,64 @@ func TestTheAuditFindsEachWayInWhichParkedTasksCanBeStranded(t *testing.T) {
 		}
 	}
 }
+
+func TestARampDoublesItsBatchesAndNoCallLetsMoreThanOneGo(t *testing.T) {
+	t.Parallel()
+	const tasks = 4 * 512
+	client, ctx := redistest.Real(t).Client(), t.Context()
+	store, err := New(ctx, client, Config{Prefix: "ramp"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	q := store.Queue("q")
+	lease := q.NewLease(WorkerInfo{}, time.Minute)
+	exchange := func(e Exchange) (claimed []*Claimed) {
+		e.Breakers = true
+		answer, err := lease.Exchange(ctx, e, passing)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for i := range answer.Len() {
+			claimed = append(claimed, new(Claimed))
+			answer.Decode(i, claimed[i])
+		}
+		return claimed
+	}
+	for range tasks / 256 {
+		batch := make([]Encoded, 256)
+		for i := range batch {
+			batch[i] = (&Record{Ref: store.NewRef(false), Kind: "k"}).Encode()
+		}
+		if _, err := q.Submit(batch).Wait(ctx); err != nil {
+			t.Fatal(err)
+		}
+	}
+	settings := &BreakerSettings{Threshold: 1, Probes: 1, Window: 1e8, Cooldown: 1, MaxCooldown: 1, Ramp: 9}
+	var held []*Claimed
+	for len(held) < tasks {
+		held = append(held, exchange(Exchange{Want: 256})...)
+	}
+	for batch := range slices.Chunk(held, 256) {
+		for _, c := range batch {
+			c.Outcome, c.Breaker = Park, &BreakerReport{Settings: settings, Verdict: Failing}
+		}
+		exchange(Exchange{Settle: batch})
+	}
+	var probes []*Claimed
+	redistest.Eventually(t, "a probe is let go", func() bool { probes = exchange(Exchange{Want: 10}); return len(probes) > 0 })
+	probes[0].Breaker = &BreakerReport{Settings: settings, Verdict: Healthy, Probe: true}
+
+	var batches []int64
+	released := int64(0)
+	redistest.Eventually(t, "all are let go", func() bool {
+		exchange(Exchange{Settle: probes})
+		if ready := client.LLen(ctx, q.key("ready")).Val(); ready > released {
+			batches, released = append(batches, ready-released), ready
+		}
+		probes = nil
+		return released == tasks-1
+	})
+	if want := []int64{2, 4, 8, 16, 32, 64, 128, 256, 512, 512, 512, 1}; !slices.Equal(batches, want) {
+		t.Errorf("the batches are %v, want %v", batches, want)
+	}
+}
