@@ -27,7 +27,6 @@ const (
 // call is one run of a script. It is sent unchanged until it gets an answer.
 type call struct {
 	script *script
-	keys   int   // how many of the queue's keys it declares
 	own    any   // K.own, if the script uses it
 	other  any   // K.other, likewise
 	extra  []any // more keys, after the queue's
@@ -48,7 +47,7 @@ type call struct {
 func (c *call) pinned() bool { return c.receipted && c.unsure }
 
 func (q *Queue) newCall(s *script, a args) *call {
-	return &call{script: s, keys: len(q.keys), args: a}
+	return &call{script: s, args: a}
 }
 
 // once is a command that go-redis never sends again by itself, so that a failed
@@ -85,8 +84,9 @@ func (q *Queue) send(ctx context.Context, c *call) (reply, error) {
 }
 
 func (q *Queue) evaluate(ctx context.Context, c *call) (reply, error) {
-	command := make(args, 0, 9+c.keys+len(c.args))
-	command = append(append(command, "evalsha", c.script.sha, c.keys+len(c.extra)), q.keys[:c.keys]...)
+	source, sha := c.script.text()
+	command := make(args, 0, 9+c.script.keys+len(c.extra)+len(c.args))
+	command = append(append(command, "evalsha", sha, c.script.keys+len(c.extra)), q.keys[:c.script.keys]...)
 	command = append(command, c.extra...)
 	if c.own != nil {
 		command[3+ownKey] = c.own
@@ -104,7 +104,7 @@ func (q *Queue) evaluate(ctx context.Context, c *call) (reply, error) {
 
 	flat, err := q.process(ctx, c, command)
 	if redis.HasErrorPrefix(err, "NOSCRIPT") {
-		command[0], command[1] = "eval", c.script.source
+		command[0], command[1] = "eval", source
 		flat, err = q.process(ctx, c, command)
 	}
 	if err != nil {

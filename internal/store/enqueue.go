@@ -10,7 +10,12 @@ import (
 	"time"
 )
 
-var enqueueScript = writeScript("enqueue")
+var (
+	enqueueScript = writeScript("enqueue")
+	// A lone enqueue is mostly the fixed cost of its script, so the usual case has
+	// one with few keys and no features.
+	enqueuePlainScript = loadScript("enqueue_plain", "receipted", plainKeys, []string{"shared/prelude", "shared/write", "shared/life"})
+)
 
 // intake is a queue's group commit: a lone submission goes at once, and those
 // that arrive during a call share the next.
@@ -153,8 +158,8 @@ func (q *Queue) enqueue(batch []*Submission) (map[string]error, error) {
 	}
 	c := q.newCall(enqueueScript, make(args, 0, 2+2*len(tasks)).tasks("", tasks))
 	c.replicate = q.store.config.Replicas > 0
-	if !slices.ContainsFunc(tasks, func(e Encoded) bool { return e.mark != "" || e.history != "" }) {
-		c.keys = plainKeys
+	if !slices.ContainsFunc(tasks, func(e Encoded) bool { return e.mark != "" || e.Delay > 0 || e.At > 0 }) {
+		c.script = enqueuePlainScript
 	}
 	r, err := q.writeCall(q.store.life, c, func() bool { return c.unsure })
 	return r.refusals(), err

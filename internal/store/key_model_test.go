@@ -272,7 +272,8 @@ func TestKeysOrderUniquenessAndLimitsFollowTheirModel(t *testing.T) {
 	t.Parallel()
 	server := redistest.Real(t)
 	for _, s := range []*script{limitScript, cancelScript, runNowScript, deadReplayScript} {
-		server.Client().ScriptLoad(t.Context(), s.source)
+		source, _ := s.text()
+		server.Client().ScriptLoad(t.Context(), source)
 	}
 	checkModel(t, server, func(t *rapid.T, base *model) {
 		m := &keyModel{model: base, state: map[string]string{}, counted: map[string]bool{}, kept: map[string]string{}}

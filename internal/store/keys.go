@@ -9,14 +9,14 @@ const format = "1"
 // call declares them all, so that a cluster refuses it cleanly while the slot
 // moves.
 var keyNames = []string{
-	"own",       // the caller's receipt, or a worker's hash; differs by call
-	"meta",      // hash: format version, counters and settings
-	"tasks",     // hash: ref → record
-	"ready",     // list of refs
-	"scheduled", // sorted set: refs by due time
-	"payloads",  // hash: ref → a payload too large for its record
+	"own",      // the caller's receipt, or a worker's hash; differs by call
+	"meta",     // hash: format version, counters and settings
+	"tasks",    // hash: ref → record
+	"ready",    // list of refs
+	"payloads", // hash: ref → a payload too large for its record
 	// An enqueue of plain tasks touches, and declares, only the keys above.
 	"other",           // a second worker's hash, or an alert target's; differs by call
+	"scheduled",       // sorted set: refs by due time
 	"retrying",        // sorted set: refs by due time
 	"waiting",         // sorted set: refs that a feature holds, by when it took them
 	"dead",            // sorted set: refs by time of death; see lua/shared/dead.lua
@@ -43,8 +43,8 @@ var keyNames = []string{
 // Places in keyNames.
 const (
 	ownKey    = 0
-	plainKeys = 6
-	otherKey  = 6
+	plainKeys = 5
+	otherKey  = 5
 )
 
 // tagEscaper keeps a brace in a queue's name from ending the hash tag.

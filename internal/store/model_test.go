@@ -263,8 +263,9 @@ func checkModel(t *testing.T, server *redistest.Server, run func(*rapid.T, *mode
 	t.Helper()
 	client, w, runs := server.Client(), new(wire), 0
 	client.AddHook(w)
-	for _, s := range []*script{enqueueScript, exchangeScript, adoptScript} {
-		client.ScriptLoad(t.Context(), s.source)
+	for _, s := range []*script{enqueueScript, enqueuePlainScript, exchangeScript, adoptScript} {
+		source, _ := s.text()
+		client.ScriptLoad(t.Context(), source)
 	}
 	store, err := New(t.Context(), client, Config{Prefix: "model"})
 	if err != nil {

@@ -66,6 +66,7 @@ local function note(name, value)
 end
 
 local function reply(items)
+  if not items and #notes == 0 then return { 0, now } end
   items = items or {}
   local n = #items
   for i = 1, #notes do items[n + i] = notes[i] end

@@ -5,7 +5,7 @@
 -- deadline, after which it is refused. A receipt outlives every deadline, so
 -- no copy of a call can arrive once the proof that it ran is gone.
 
-local RECEIPT_MS = 120000
+local RECEIPT_MS = '120000'
 
 local changed = {}
 
@@ -56,8 +56,7 @@ local function catch_up()
   while #deferred > 0 do table.remove(deferred, 1)() end
 end
 
-local function commit()
-  catch_up()
+local function save_meta()
   local fields, gone = {}, {}
   for field in pairs(changed) do
     if meta[field] then
@@ -69,7 +68,11 @@ local function commit()
   end
   variadic('HSET', K.meta, fields)
   variadic('HDEL', K.meta, gone)
+end
 
+local function commit()
+  catch_up()
+  if next(changed) then save_meta() end
   local message = wakes.look and 'look' or wakes.ready and 'ready'
   if message then
     -- A user without channels may not publish, and the write still stands.
@@ -111,8 +114,8 @@ local function receipted(main)
       return answer[1]
     end
 
-    local items = main() or {}
-    local answer = (#items > 0 or #notes > 0) and cjson.encode({ items, notes }) or ''
+    local items = main()
+    local answer = (items or #notes > 0) and cjson.encode({ items or {}, notes }) or ''
     call('SET', K.own, text('seq') .. ' ' .. answer, 'PX', RECEIPT_MS)
     return items
   end)
