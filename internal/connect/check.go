@@ -100,6 +100,8 @@ func diagnose(client redis.UniversalClient, err error) (verb, reason string) {
 		return "use", "it is not a cluster (use redis:// or rediss://)"
 	case says("SELECT is not allowed in cluster mode"):
 		return "use", "it is a cluster node (use redis+cluster://, with no database number)"
+	case says("DB index is out of range"):
+		return "use", "the database number is out of range (if it is a cluster node, use redis+cluster:// with none)"
 	case says("unknown command 'select'"):
 		return "use", "it is a sentinel (use " + sentinelForm + ")"
 	case errors.As(err, &untrusted):

@@ -35,13 +35,13 @@ func TestAWrongLoginOrFormIsExplained(t *testing.T) {
 	t.Parallel()
 	s := redistest.Real(t, "--requirepass", "secret")
 	expect(t, map[string]string{
-		s.URL():                                  "",
-		s.User("app", "secret/#@", "+ping"):      "",
-		"redis://" + s.Addr():                    "needs a password",
-		"redis://:bad-secret@" + s.Addr():        "wrong user name or password",
-		s.URL() + "/99":                          "out of range",
-		"redis+cluster://:secret@" + s.Addr():    "not a cluster",
-		"redis+sentinel://" + s.Addr() + "/main": "not a sentinel",
+		s.URL():                               "",
+		s.User("app", "secret/#@", "+ping"):   "",
+		"redis://" + s.Addr():                 "needs a password",
+		"redis://:bad-secret@" + s.Addr():     "wrong user name or password",
+		s.URL() + "/99":                       "out of range",
+		"redis+cluster://:secret@" + s.Addr(): "not a cluster",
+		"redis+sentinel://" + s.Addr() + "/main?sentinel_password=secret": "not a sentinel",
 	})
 	s.Kill()
 	expect(t, map[string]string{s.URL(): "cannot reach Redis at " + s.Addr() + ": connection refused"})

@@ -98,7 +98,7 @@ func parse(raw string) (*target, error) {
 	case t.topology == sentinel && t.options.MasterName == "":
 		return nil, errors.New("it does not name the primary: write " + sentinelForm)
 	case t.topology == cluster && t.options.DB != 0:
-		return nil, errors.New("a cluster has only database 0: use a key prefix to share one")
+		return nil, errors.New("a cluster is used with only database 0: give a key prefix to share it")
 	}
 	return t, nil
 }

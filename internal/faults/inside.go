@@ -75,8 +75,14 @@ type Inside struct {
 	ledger   *Ledger
 	then     []func(*worker.Worker)
 	released chan struct{}
-	// numbers has the plan's number of each task that started and is not stored, by id.
+	// numbers has the plan's number for each try whose outcome is not stored.
 	numbers sync.Map
+}
+
+// try is an attempt as events name it.
+type try struct {
+	id    string
+	retry int
 }
 
 // Then calls f once the worker is made, to add handlers and observers.
@@ -165,10 +171,7 @@ func (in *Inside) observe(e worker.Event) {
 	if !ok {
 		return
 	}
-	number, _ := in.numbers.Load(e.ID)
-	if what != Retried {
-		in.numbers.Delete(e.ID)
-	}
+	number, _ := in.numbers.LoadAndDelete(try{e.ID, e.Attempt - 1})
 	n, _ := number.(int) // 0 for a task that never started here
 	in.Note(what, n, e.Attempt-1)
 }

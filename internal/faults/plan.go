@@ -45,7 +45,7 @@ var ErrPlanned = errors.New("planned failure")
 func (in *Inside) Run(ctx context.Context, job *worker.Job[Plan]) error {
 	plan := job.Payload
 	note := func(what What) { in.Note(what, plan.N, job.RetryCount) }
-	in.numbers.Store(job.ID, plan.N)
+	in.numbers.Store(try{job.ID, job.RetryCount}, plan.N)
 	note(Started)
 
 	if err := in.wait(ctx, plan); err != nil {

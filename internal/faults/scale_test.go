@@ -20,7 +20,7 @@ import (
 // suite has the machine to itself, and uses the clock.
 func watchCalls(t *testing.T, server *redistest.Server) (check func()) {
 	const (
-		mostWords = 16_000 // fewer than any scenario here has tasks
+		mostWords = 16_000 // a call on all of a scenario's tasks would have more
 		longest   = 50 * time.Millisecond
 		hiccups   = 2 // calls in which Redis may lose the processor
 	)
@@ -53,7 +53,6 @@ func TestTasksThatFallDueAtOnceMoveInShortCalls(t *testing.T) {
 
 func TestAKilledWorkersThousandsOfTasksAreRecoveredInShortCalls(t *testing.T) {
 	t.Parallel()
-	// The race detector is slow with many goroutines, and a plain build is not.
 	s, tasks := faults.New(t), faults.Size(6000, 20_000)
 	s.Add(tasks, faults.Plan{})
 	p := s.Start(faults.Worker{Concurrency: tasks, Lease: 2 * time.Second, Hang: true})
