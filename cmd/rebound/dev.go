@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -9,27 +10,38 @@ import (
 )
 
 type devCommand struct {
-	Port uint16 `placeholder:"N" help:"Serve Redis on this port (built in: a free one)."`
+	Port   uint16 `placeholder:"N" help:"Serve Redis on this port (built in: a free one)."`
+	Listen string `default:"127.0.0.1:0" placeholder:"HOST:PORT" help:"Serve the dashboard here, as rebound web does (built in: a free port on loopback)."`
 }
 
 // Run serves until ctx ends.
 func (c *devCommand) Run(ctx context.Context, app *cli.App) error {
+	site, err := (&webCommand{Listen: c.Listen}).check(app)
+	if err != nil {
+		return err
+	}
 	server, err := embedded.Start(fmt.Sprintf("127.0.0.1:%d", c.Port))
 	if err != nil {
 		return err
 	}
 	defer server.Close()
-	started := struct {
-		URL string `json:"url"`
-	}{server.URL()}
-	if err := app.Out.Print(started, "%s", started.URL); err != nil {
+	app.Redis = server.URL()
+	q, err := app.Open(ctx)
+	if err != nil {
 		return err
 	}
-	if err := app.Out.Flush(); err != nil {
-		return err
-	}
-	cli.Notef("This server keeps tasks in memory, and loses them when it stops. To use it:")
-	cli.Notef("  export REBOUND_REDIS_URL=<the URL above>")
-	<-ctx.Done()
-	return nil
+	defer q.Close()
+	return site.serve(ctx, q, func(dashboard string) error {
+		started := struct {
+			URL       string `json:"url"`
+			Dashboard string `json:"dashboard"`
+		}{server.URL(), dashboard}
+		if err := cmp.Or(app.Out.Print(started, "%s", started.URL), app.Out.Flush()); err != nil {
+			return err
+		}
+		cli.Notef("This server keeps tasks in memory, and loses them when it stops. To use it:")
+		cli.Notef("  export REBOUND_REDIS_URL=<the URL above>")
+		cli.Notef("Its dashboard is at %s", dashboard)
+		return nil
+	})
 }

@@ -20,7 +20,8 @@ type grammar struct {
 	Cron   cronCommand   `cmd:"" help:"List the cron schedules and their next runs."`
 	Flow   flowCommand   `cmd:"" help:"List, show, answer and cancel flows."`
 	Doctor doctorCommand `cmd:"" help:"Check the server's settings and the stored tasks."`
-	Dev    devCommand    `cmd:"" help:"Serve an embedded Redis on loopback, for trying things out."`
+	Web    webCommand    `cmd:"" help:"Serve the dashboard."`
+	Dev    devCommand    `cmd:"" help:"Serve an embedded Redis and its dashboard on loopback, for trying things out."`
 }
 
 func main() {
