@@ -140,6 +140,47 @@ func TestADelayedTaskKeepsItsPlaceAndAReplayedOneGoesLast(t *testing.T) {
 	})
 }
 
+func TestAnOrderedTaskKeepsItsPlaceWhileABreakerParksIt(t *testing.T) {
+	t.Parallel()
+	rig.Each(t, func(t *testing.T, r *rig.Rig) {
+		setLimits(t, r, queue.Limits{PerKey: 1})
+		var (
+			starts rig.Log[int]
+			events rig.Log[worker.EventType]
+		)
+		w := r.Worker(worker.Config{Defaults: []queue.Option{rig.Quick}})
+		worker.Handle(w, number, func(_ context.Context, j *job) error {
+			if starts.Add(j.Payload); len(starts.All()) <= 3 {
+				return errBoom
+			}
+			return nil
+		}, worker.Breaker(worker.BreakerConfig{Threshold: 1, Cooldown: 20 * time.Millisecond}))
+		w.Observe(func(e worker.Event) { events.Add(e.Type) })
+		r.Put(numbers(4, inOrder...)...)
+		stop := r.Start(w)
+		r.Drained()
+		if got := starts.All(); stop() != nil || !slices.Equal(got, []int{0, 0, 0, 0, 1, 2, 3}) || !slices.Contains(events.All(), worker.BreakerOpened) {
+			t.Errorf("they ran as %v, with %q", got, events.All())
+		}
+		leavesNoKeys(t, r)
+	})
+}
+
+func TestAKeysOrderedTasksShareItsTokensWithTheRest(t *testing.T) {
+	t.Parallel()
+	rig.Each(t, func(t *testing.T, r *rig.Rig) {
+		setLimits(t, r, queue.Limits{PerKey: 1})
+		r.Put(append(numbers(3, inOrder...), number.Task(9, queue.Key("k")))...)
+		var starts rig.Log[int]
+		w := r.Worker(worker.Config{})
+		worker.Handle(w, number, func(_ context.Context, j *job) error { starts.Add(j.Payload); return nil })
+		r.Start(w)
+		if got := starts.Await(t, 4); !slices.Equal(got, []int{0, 9, 1, 2}) {
+			t.Errorf("they ran as %v", got)
+		}
+	})
+}
+
 func TestAnOrderedTaskWithoutAKeyIsRefused(t *testing.T) {
 	t.Parallel()
 	rig.Each(t, func(t *testing.T, r *rig.Rig) {

@@ -68,11 +68,18 @@ type Claimed struct {
 // Rewrite makes the task's outcome store its record as it is now.
 func (c *Claimed) Rewrite() { c.stored = c.encode() }
 
+// keyedWeight counts for the work of passing on a turn or a token, so that a call
+// does no more of that than fits in its time.
+const keyedWeight = BatchBytes / 384
+
 // SettleSize is how many bytes the task's outcome adds to a call.
 func (c *Claimed) SettleSize() int {
 	size := 0
+	if c.Key != "" {
+		size = keyedWeight
+	}
 	if c.effects != nil {
-		size = c.effects.size()
+		size += c.effects.size()
 	}
 	if c.stored == "" {
 		return size

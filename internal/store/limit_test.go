@@ -113,20 +113,21 @@ func TestTheAuditFindsEachKindOfLeakedOrLostKey(t *testing.T) {
 	// The refs are: with the turn and the token, in line for the turn, in line for
 	// the token, and unique.
 	for want, damage := range map[string]func(refs []string) []any{
-		"":                        func([]string) []any { return []any{"exists", "tokens"} },
-		"has 2 tokens out":        func([]string) []any { return []any{"hset", "tokens", "kk", 2} },
-		"under its limit":         func([]string) []any { return []any{"hdel", "tokens", "kk"} },
-		"none has the turn":       func([]string) []any { return []any{"hdel", "tokens", "ok"} },
-		"has the turn of key":     func(refs []string) []any { return []any{"hdel", "marks", refs[0]} },
-		"holds a token":           func(refs []string) []any { return []any{"zadd", "retrying", 1, refs[0]} },
-		"has no place in line":    func(refs []string) []any { return []any{"hdel", "tokens", refs[1]} },
-		"a line that it has left": func(refs []string) []any { return []any{"hdel", "tokens", refs[2]} },
-		"is not waiting":          func(refs []string) []any { return []any{"zrem", "waiting", refs[2]} },
-		"missing from the line":   func([]string) []any { return []any{"del", "lines"} },
-		"nothing will pass on":    func([]string) []any { return []any{"zadd", "lines", 0, "pk"} },
-		"does not have its":       func([]string) []any { return []any{"del", "unique"} },
-		"taken by no live task":   func([]string) []any { return []any{"hset", "unique", "v", "0 gone"} },
-		"nothing will free it":    func([]string) []any { return []any{"hset", "unique", "v", "5 done"} },
+		"":                         func([]string) []any { return []any{"exists", "tokens"} },
+		"has 2 tokens out":         func([]string) []any { return []any{"hset", "tokens", "kk", 2} },
+		"under its limit":          func([]string) []any { return []any{"hdel", "tokens", "kk"} },
+		"is broken at task":        func(refs []string) []any { return []any{"hdel", "tokens", "n" + refs[0]} },
+		"ends in no task":          func([]string) []any { return []any{"hset", "tokens", "oj", "gone"} },
+		"has a place in the order": func(refs []string) []any { return []any{"hdel", "marks", refs[0]} },
+		"holds a token":            func(refs []string) []any { return []any{"zadd", "retrying", 1, refs[0]} },
+		"has no place in line":     func(refs []string) []any { return []any{"hdel", "tokens", "n" + refs[1]} },
+		"a line that it has left":  func(refs []string) []any { return []any{"hdel", "tokens", refs[2]} },
+		"is not waiting":           func(refs []string) []any { return []any{"zrem", "waiting", refs[2]} },
+		"missing from the line":    func([]string) []any { return []any{"del", "lines"} },
+		"nothing will pass on":     func([]string) []any { return []any{"zadd", "lines", 0, "pk"} },
+		"does not have its":        func([]string) []any { return []any{"del", "unique"} },
+		"taken by no live task":    func([]string) []any { return []any{"hset", "unique", "v", "0 gone"} },
+		"nothing will free it":     func([]string) []any { return []any{"hset", "unique", "v", "5 done"} },
 	} {
 		q := store.Queue("q" + want)
 		if err := q.SetLimits(t.Context(), Limits{PerKey: 1}); err != nil {

@@ -26,7 +26,7 @@ function check.marks(ref, stored)
   local mark = decoded(stored)
   local ordered = mark.ordered and mark.key
   if not (ordered or mark.unique) or is_in(K.dead, ref) then return end
-  if ordered and token('o' .. mark.key) ~= ref and not string.match(token(ref) or '', '^%d') then
+  if ordered and not token('n' .. ref) then
     problem('ordered task "%s" has no place in line for key "%s"', ref, mark.key)
   end
   if mark.unique and call('HGET', K.unique, mark.unique) ~= '0 ' .. (mark.id or ref) then
@@ -43,23 +43,39 @@ local function check_task(ref, state)
     return
   end
 
-  local place = string.match(state, '^%d+')
-  if not is_in(K.lines, (place and 'o' or 'k') .. key .. '\1' .. (place or '') .. ref) then
+  if not is_in(K.lines, 'k' .. key .. '\1' .. ref) then
     problem('task "%s" is missing from the line for key "%s"', ref, key)
-  elseif state ~= place and not is_in(K.waiting, ref) then
+  elseif not is_in(K.waiting, ref) then
     problem('task "%s" is in line for key "%s", and is not waiting', ref, key)
-  elseif place and not token('o' .. key) then
-    problem('tasks are in line for key "%s", and none has the turn', key)
-  elseif not place and not meta.key and (not meta.per_key or tonumber(token('k' .. key) or 0) < tonumber(meta.per_key)) then
+  elseif not meta.key and (not meta.per_key or tonumber(token('k' .. key) or 0) < tonumber(meta.per_key)) then
     problem('tasks are in line for key "%s", which is under its limit', key)
   end
 end
 
+-- link_of returns an ordered task's letter, and the refs before and behind it.
+local function link_of(ref)
+  local link = token('n' .. ref) or ''
+  return string.sub(link, 1, 1), string.sub(link, 2, REF_LENGTH + 1), string.sub(link, REF_LENGTH + 2)
+end
+
+local function check_link(ref)
+  local key = live_mark(ref).key
+  if not key then return problem('task "%s" is not live, and has a place in the order of its key', ref) end
+  local letter, before, behind = link_of(ref)
+  local led = letter == 't' or select(3, link_of(before)) == ref
+  local followed = behind == '' and token('o' .. key) == ref or select(2, link_of(behind)) == ref
+  if not (led and followed) then problem('the order of key "%s" is broken at task "%s"', key, ref) end
+  if letter == 'w' and not is_in(K.waiting, ref) then
+    problem('task "%s" is in line for key "%s", and is not waiting', ref, key)
+  end
+end
+
 function check.tokens(field, value)
-  local sort, key = string.sub(field, 1, 1), string.sub(field, 2)
-  if sort == 'k' then return note('out', value .. ' ' .. key) end
+  local sort, name = string.sub(field, 1, 1), string.sub(field, 2)
+  if sort == 'k' then return note('out', value .. ' ' .. name) end
+  if sort == 'n' then return check_link(name) end
   if sort ~= 'o' then return check_task(field, value) end
-  if live_mark(value).key ~= key then problem('task "%s" is not live, and has the turn of key "%s"', value, key) end
+  if link_of(value) == '' then problem('the order of key "%s" ends in no task', name) end
 end
 
 function check.lines(member)

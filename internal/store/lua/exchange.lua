@@ -60,7 +60,7 @@ local function claim(want)
     -- What was pushed by hand is no ref, and would garble the claim.
     if #popped[i] ~= REF_LENGTH then table.remove(popped, i) end
   end
-  local refs = through('screen', pass('start', popped))
+  local refs = through('screen', popped)
   add('running', #refs)
   return refs
 end

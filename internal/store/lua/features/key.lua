@@ -1,42 +1,52 @@
 -- Lines of tasks that share a key. A task waits in one outside the ready list, so
 -- the length of a line costs other keys nothing. A key has two:
 --
---   o<key>  The turn. One ordered task has it, from the time it is first until it
---           ends. The others line up as they entered.
---   k<key>  The tokens, while meta.per_key says how many there are. A task holds
---           one while it is ready or running. The others line up by age.
+--   The turn. The key's live ordered tasks form a linked list, as they entered,
+--   and the first has the turn until it ends.
+--   The tokens, while meta.per_key says how many there are. A task holds one
+--   while it is ready or running, and the others line up by age.
 --
--- K.lines holds every line in lexical order, as <line> \1 <place> <ref>, and as
+-- K.lines holds the lines for tokens in lexical order, as k<key> \1 <ref>, and as
 -- p<key> each key that has tokens left to pass on. K.tokens maps:
 --
---   o<key>  to the ref that has the turn
+--   o<key>  to the last of its ordered tasks
+--   n<ref>  to an ordered task's link: a letter, the ref before it and any after.
+--           t has the turn, w waits for it, and b is behind and not yet due.
 --   k<key>  to the number of tokens that are out
---   <ref>   to its place in line for the turn, with a w once it would be ready;
---           or to 'line' in line for a token; or to 'held' with one
+--   <ref>   to 'held' with a token, or to 'line' in line for one
 --
 -- What does not fit in one call is left to workers, with meta.key set: the keys
 -- marked p; meta.walk, a cursor over the lines after a limit is raised; and
 -- meta.crowded, while the ready list has tasks for which there is no token.
--- meta.moves grows with every place given and every token moved.
+-- meta.moves counts the calls that have moved a token.
 
 feature('key', function()
-  local STEP = 256
-  local hooks = {}
+  -- NEXT is where the next task's ref starts in a link.
+  local STEP, NEXT = 256, REF_LENGTH + 2
+  local hooks, sub = {}, string.sub
   local line, save_lines = buffered('ZADD', K.lines)
+  local function ever_limited() return meta.per_key or meta.moves end
   local tokens = cached(K.tokens, function(ref, mark, fields)
     if not mark.key then return end
-    fields[#fields + 1] = ref
-    if mark.ordered then fields[#fields + 1] = 'o' .. mark.key end
-    if meta.per_key then fields[#fields + 1] = 'k' .. mark.key end
+    if mark.ordered then
+      fields[#fields + 1] = 'n' .. ref
+      fields[#fields + 1] = 'o' .. mark.key
+    end
+    if ever_limited() then
+      fields[#fields + 1] = ref
+      fields[#fields + 1] = 'k' .. mark.key
+    end
   end)
 
   local function out(key) return tonumber(tokens.get('k' .. key) or 0) end
   local function room(key) return meta.per_key and tonumber(meta.per_key) - out(key) or math.huge end
 
+  local moved = false
   local function count(key, n)
     local total = out(key) + n
-    tokens.put('k' .. key, total > 0 and string.format('%d', total))
-    add('moves', 1)
+    tokens.put('k' .. key, total > 0 and total)
+    if not moved then add('moves', 1) end
+    moved = true
   end
 
   local unfinished = false
@@ -47,76 +57,87 @@ feature('key', function()
     wakes.look = true
   end
 
-  -- take_first takes up to n refs off the head of a line, and appends them to refs.
-  local function take_first(name, n, refs)
-    local members = call('ZRANGEBYLEX', K.lines, '[' .. name .. '\1', '(' .. name .. '\2', 'LIMIT', '0', n)
-    for i = 1, #members do
-      line(members[i], false)
-      refs[#refs + 1] = string.sub(members[i], -REF_LENGTH)
-    end
-    return #members
-  end
+  -- What is to be passed on: the ordered tasks that have ended, and the keys with
+  -- tokens to spare, with how many each has had back.
+  local ended, keys, freed = {}, {}, {}
 
-  -- The keys whose turn or tokens are to be passed on, and how many tokens each
-  -- has had back.
-  local turns, keys, freed = {}, {}, {}
+  local lacks_token
 
-  local function pass_turns(called)
-    local heirs = {}
-    for _, name in ipairs(turns) do
-      tokens.put(name, take_first(name, '1', heirs) > 0 and heirs[#heirs])
-    end
-    turns = {}
-    tokens.load(heirs)
-    for _, ref in ipairs(heirs) do
-      if string.sub(tokens.get(ref) or '', -1) == 'w' then called[#called + 1] = ref end
-      tokens.put(ref, false)
-    end
-  end
-
-  -- pass_tokens returns the keys whose lines may go on. A task takes its token at
-  -- the gate, so one that another feature holds there leaves it to the next.
   local function pass_tokens(called)
-    local first, share, long = #called + 1, math.floor(STEP / math.max(#keys, 1)), {}
-    for _, key in ipairs(keys) do
-      local n = math.min(room(key), math.max(freed[key], share, 1))
-      if n > 0 and take_first('k' .. key, n, called) == n then long[#long + 1] = key end
-    end
-    keys = {}
-    freed = {}
-    for i = first, #called do tokens.put(called[i], false) end
-    return long
-  end
-
-  local function pass_on()
-    if #turns + #keys == 0 then return end
-    save_lines()
-    local called = {}
-    pass_turns(called)
-    local long = pass_tokens(called)
-    resume(called)
-    for _, key in ipairs(long) do
-      if room(key) > 0 then
+    local share, state = math.floor(STEP / math.max(#keys, 1)), meta.per_key and 'held'
+    for i = 1, #keys do
+      local key = keys[i]
+      local spare = room(key)
+      local want = math.min(spare, math.max(freed[key], share, 1))
+      local first = want < 1 and {}
+        or call('ZRANGEBYLEX', K.lines, '[k' .. key .. '\1', '(k' .. key .. '\2', 'LIMIT', '0', want == 1 and '1' or want)
+      for j = 1, #first do
+        local ref = sub(first[j], -REF_LENGTH)
+        line(first[j], false)
+        tokens.put(ref, state)
+        called[#called + 1] = ref
+      end
+      if #first > 0 and state then count(key, #first) end
+      if #first == want and want < spare then
         line('p' .. key, '0')
         leave_to_workers()
       end
     end
+    keys = {}
+    freed = {}
   end
 
-  local function free_turn(key)
-    if #turns + #keys == 0 then defer(pass_on) end
-    turns[#turns + 1] = 'o' .. key
+  -- unlink takes a task out of its key's list. It returns the next one if that now
+  -- has the turn that it was waiting for.
+  local function unlink(field, key)
+    local link = tokens.get(field)
+    if not link then return end
+    tokens.put(field, false)
+    local before, behind = sub(link, 1, 1) ~= 't' and sub(link, 2, NEXT - 1), sub(link, NEXT)
+    local earlier = before and tokens.get('n' .. before)
+    if earlier then tokens.put('n' .. before, sub(earlier, 1, NEXT - 1) .. behind) end
+    field = 'n' .. behind
+    local later = behind ~= '' and tokens.get(field)
+    if not later then return tokens.put('o' .. key, before) end
+    if before then return tokens.put(field, sub(later, 1, 1) .. before .. sub(later, NEXT)) end
+    tokens.put(field, 't' .. sub(later, 2))
+    return sub(later, 1, 1) == 'w' and behind
+  end
+
+  local function pass_turns(called)
+    local fields, followers, heirs, refs = {}, {}, {}, ended
+    ended = {}
+    for i = 1, #refs do fields[i] = 'n' .. refs[i] end
+    tokens.load(fields)
+    for i = 1, #refs do followers[i] = 'n' .. sub(tokens.get(fields[i]) or '', NEXT) end
+    tokens.load(followers)
+    for i = 1, #refs do heirs[i] = unlink(fields[i], marks[refs[i]].key) or false end
+    for i = 1, #refs do
+      -- An heir may have been cancelled in the same batch.
+      local ref = heirs[i] and tokens.get('n' .. heirs[i]) and heirs[i]
+      if ref and not (meta.per_key and lacks_token(ref, marks[refs[i]].key)) then called[#called + 1] = ref end
+    end
+  end
+
+  -- Tokens go first, or a key's ordered tasks could keep one among themselves.
+  local function pass_on()
+    save_lines()
+    local called = {}
+    pass_tokens(called)
+    pass_turns(called)
+    variadic('ZREM', K.waiting, called)
+    enlist(called)
   end
 
   local function free_tokens(key, n)
-    if #turns + #keys == 0 then defer(pass_on) end
+    if #ended + #keys == 0 then defer(pass_on) end
     if not freed[key] then keys[#keys + 1] = key end
     freed[key] = (freed[key] or 0) + n
   end
 
   -- give_up ends a task's hold on a token, or its wait for one.
   local function give_up(ref, key)
-    local state = tokens.get(ref)
+    local state = ever_limited() and tokens.get(ref)
     if state == 'held' then
       count(key, -1)
       free_tokens(key, 1)
@@ -130,7 +151,7 @@ feature('key', function()
 
   -- lacks_token gives a task a token, or else puts it in line and returns true.
   -- Under a lowered limit, a task that has one may lose it.
-  local function lacks_token(ref, key)
+  lacks_token = function(ref, key)
     if tokens.get(ref) == 'held' and room(key) >= 0 then return false end
     give_up(ref, key)
     if not meta.per_key then return false end
@@ -144,63 +165,73 @@ feature('key', function()
     return true
   end
 
-  -- place_of returns the place of a task that is in line for the turn.
-  local function place_of(ref, mark)
-    return mark.ordered and tokens.get('o' .. mark.key) ~= ref and string.match(tokens.get(ref) or '', '^%d+')
+  -- load_lasts reads, once for a batch, the links that its tasks will follow.
+  local entering
+  local function load_lasts()
+    if entering == batch then return end
+    entering = batch
+    local fields = {}
+    for _, ref in ipairs(entering) do
+      local last = marks[ref].ordered and marks[ref].key and tokens.get('o' .. marks[ref].key)
+      if last then fields[#fields + 1] = 'n' .. last end
+    end
+    tokens.load(fields)
   end
 
   function hooks.enter(ref, mark, how)
     if not (mark.ordered and mark.key) or how == 'import' then return end
-    local name = 'o' .. mark.key
-    if not tokens.get(name) then return tokens.put(name, ref) end
-    add('moves', 1)
-    local place = string.format('%014d', meta.moves)
-    line(name .. '\1' .. place .. ref, '0')
-    tokens.put(ref, place)
+    load_lasts()
+    local last = tokens.get('o' .. mark.key)
+    local link = last and tokens.get('n' .. last)
+    if link then tokens.put('n' .. last, link .. ref) end
+    tokens.put('n' .. ref, link and 'b' .. last or 't' .. ref)
+    tokens.put('o' .. mark.key, ref)
   end
 
   function hooks.gate(ref, mark)
     if not mark.key then return end
-    local place = place_of(ref, mark)
-    if not place then return lacks_token(ref, mark.key) end
-    tokens.put(ref, place .. 'w')
+    local link = mark.ordered and tokens.get('n' .. ref)
+    if not link or sub(link, 1, 1) == 't' then return ever_limited() and lacks_token(ref, mark.key) end
+    tokens.put('n' .. ref, 'w' .. sub(link, 2))
     return true
   end
 
-  -- The limit may have been set or lowered since the task passed the gate.
-  function hooks.start(ref, mark)
-    if not (meta.per_key and mark.key and lacks_token(ref, mark.key)) then return end
-    set('crowded', 1)
-    leave_to_workers()
-    return true
+  -- doubt has the ready list screened up to a place, counted as meta.head is.
+  local function doubt(place)
+    set('unscreened', math.max(place, tonumber(meta.unscreened or place)))
   end
 
   function hooks.stop(ref, mark, how)
-    if mark.key and how ~= 'ready' then give_up(ref, mark.key) end
-  end
-
-  function hooks.held(ref, mark)
-    if mark.key and tokens.get(ref) == 'held' then give_up(ref, mark.key) end
+    if not mark.key then return end
+    if how ~= 'ready' then return give_up(ref, mark.key) end
+    if meta.per_key then doubt(tonumber(meta.head or 0)) end
   end
 
   function hooks.leave(ref, mark, how)
     if not mark.key or how == 'purged' or how == 'moved' then return end
-    local place = place_of(ref, mark)
-    if place then
-      line('o' .. mark.key .. '\1' .. place .. ref, false)
-      return tokens.put(ref, false)
-    end
     give_up(ref, mark.key)
-    if mark.ordered and tokens.get('o' .. mark.key) == ref then free_turn(mark.key) end
+    if not mark.ordered then return end
+    if #ended + #keys == 0 then defer(pass_on) end
+    ended[#ended + 1] = ref
+  end
+
+  -- with_tokens returns those of refs that have a token or get one. The rest wait.
+  function hooks.with_tokens(refs)
+    local free, held = sift(refs, function(ref) return marks[ref].key and lacks_token(ref, marks[ref].key) end)
+    stamp(K.waiting, held)
+    if #held > 0 then
+      set('crowded', 1)
+      leave_to_workers()
+    end
+    return free
   end
 
   -- thin_out takes the tasks without a token off the head of the ready list, far
   -- faster than a worker with few free slots would.
   local function thin_out()
     local refs = call('LRANGE', K.ready, 0, STEP - 1)
-    local free, held = sift(refs, function(ref) return marks[ref].key and lacks_token(ref, marks[ref].key) end)
-    if #held == 0 then return set('crowded', false) end
-    stamp(K.waiting, held)
+    local free = hooks.with_tokens(refs)
+    if #free == #refs then return set('crowded', false) end
     call('LTRIM', K.ready, #refs, -1)
     add('head', #refs)
     prepend(free)
@@ -210,7 +241,7 @@ feature('key', function()
     for _ = 1, STEP / 2 do
       local member = call('ZRANGEBYLEX', K.lines, meta.walk, '(l', 'LIMIT', 0, 1)[1]
       if not member then return set('walk', false) end
-      local key = string.sub(member, 2, -REF_LENGTH - 2)
+      local key = sub(member, 2, -REF_LENGTH - 2)
       free_tokens(key, 0)
       set('walk', '(k' .. key .. '\2')
     end
@@ -222,7 +253,7 @@ feature('key', function()
     unfinished = #pending == STEP / 2
     for _, member in ipairs(pending) do
       line(member, false)
-      free_tokens(string.sub(member, 2), 0)
+      free_tokens(sub(member, 2), 0)
     end
     if meta.walk then walk_lines() end
     if meta.crowded then thin_out() end
@@ -237,10 +268,22 @@ feature('key', function()
       set('walk', '[k')
     else
       set('crowded', 1)
+      doubt(tonumber(meta.head or 0) + call('LLEN', K.ready))
     end
     leave_to_workers()
     hooks.allow(0)
   end
 
   return hooks
+end)
+
+-- A task that was ready or running when the limit was set or lowered may lack a
+-- token. So tasks are screened until the head of the list is at meta.unscreened.
+feature('unscreened', function()
+  return {
+    screen = function(refs)
+      if tonumber(meta.head or 0) >= tonumber(meta.unscreened) then set('unscreened', false) end
+      return meta.per_key and feature_named('key').with_tokens(refs) or refs
+    end,
+  }
 end)

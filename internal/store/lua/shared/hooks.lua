@@ -7,9 +7,8 @@
 -- Hooks for one marked task, each called as hook(ref, mark, how):
 --   refuse  says why the task may not enter, and writes nothing
 --   enter   the task enters: 'new', 'replay', or 'import' (as a dead task)
---   gate    the task is about to be ready; true makes it wait instead
---   start   the task is about to be handed out; true makes it wait instead
---   held    a gate or start hook has made it wait
+--   gate    the task is about to be ready; true makes it wait instead. key.lua
+--           has the only one, and so lets its own tasks go past it
 --   stop    the task stops running and lives on: 'retrying', 'scheduled',
 --           'waiting' or 'ready'
 --   pin     says why a dead task may not be replayed to another queue, where it

@@ -37,11 +37,10 @@ local function restore(refs)
   prepend(refs)
 end
 
--- pass returns the tasks that a gate or start hook lets through. The rest wait.
+-- pass returns the tasks that a hook lets through. The rest wait.
 local function pass(hook, refs)
   local free, held = sift(refs, function(ref) return run(hook, ref) end)
   stamp(K.waiting, held)
-  notify('held', held)
   return free
 end
 
