@@ -20,7 +20,7 @@ var (
 
 var chaosWorker = faults.Worker{
 	Concurrency: 50, Lease: faults.ShortLease, Grace: 20 * time.Millisecond,
-	Queues: []worker.Queue{{Name: "first"}, {Name: "second"}},
+	Queues: []worker.Queue{{Name: "first"}, {Name: "second"}}, Program: runsFlows,
 }
 
 // chaos is a soak's faults, which overlap.
@@ -90,9 +90,9 @@ func randomPlan(random *rand.Rand) (plan faults.Plan) {
 	return plan
 }
 
-// produce offers the tasks over several seconds at least, and never far ahead
-// of the workers.
-func produce(s *faults.Scene, random *rand.Rand, tasks int) {
+// produce offers the tasks, and some flows, over several seconds at least, and
+// never far ahead of the workers.
+func produce(s *flowBook, random *rand.Rand, tasks int) {
 	const mostAhead = 20_000
 	size := min(max(tasks/250, 1), 500)
 	for offered := 0; offered < tasks && s.T.Context().Err() == nil; offered += size {
@@ -105,6 +105,9 @@ func produce(s *faults.Scene, random *rand.Rand, tasks int) {
 			opts = append(opts, queue.Delay(time.Duration(random.IntN(500))*time.Millisecond))
 		}
 		_, _ = s.Offer(plans, opts...) // the scene knows which were accepted
+		if random.IntN(4) == 0 {
+			s.add(random, random.IntN(min(size, 40)+1))
+		}
 		time.Sleep(20 * time.Millisecond)
 		if offered-s.Ledger.Count(faults.Finished)-s.Ledger.Count(faults.Died) > mostAhead {
 			time.Sleep(200 * time.Millisecond)
@@ -121,10 +124,11 @@ func TestChaos(t *testing.T) {
 	for range 3 {
 		c.workers = append(c.workers, c.Start(chaosWorker))
 	}
+	flows := &flowBook{Scene: c.Scene}
 	produced := make(chan struct{})
 	go func() {
 		defer close(produced)
-		produce(c.Scene, rand.New(rand.NewPCG(*chaosSeed, 2)), *chaosTasks)
+		produce(flows, rand.New(rand.NewPCG(*chaosSeed, 2)), *chaosTasks)
 	}()
 
 	// Each round has every fault once, so that even a short soak meets them all.
@@ -146,6 +150,7 @@ func TestChaos(t *testing.T) {
 	}
 
 	v := c.Finish()
+	flows.judge()
 	report := fmt.Sprintf("seed %d, %d each of", *chaosSeed, rounds)
 	for _, fault := range chaosFaults {
 		report += " " + fault.name + ","

@@ -90,6 +90,7 @@ if args.settled then settle() end
 if args.leave then
   retire(K.own, text('worker'))
   call('HSET', K.own, 'left', text('seq'))
+  if meta.outbox then note('outbox', 1) end
   return claim_of({}, '')
 end
 if args.info then call('HSET', K.own, 'info', text('info')) end
