@@ -31,8 +31,8 @@ var keyNames = []string{
 	"breaker_changes", // sorted set: breakers by their last change
 	"parked",          // sorted set: waiting refs by the breaker that holds them
 	"ids",             // hash: caller's id → ref
-	"lines",           // sorted set: the tasks in line for each key; see lua/features/key.lua
-	"tokens",          // hash: who has each key's turn and tokens
+	"lines",           // sorted set: the tasks in line for a token; see lua/features/key.lua
+	"tokens",          // hash: each key's order, and who has its tokens
 	"unique",          // hash: unique key → the task that has it
 	"kept",            // sorted set: unique keys by when they come free after a success
 	"starts",          // sorted set: the rate limit's log; see lua/features/limit.lua

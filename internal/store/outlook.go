@@ -4,8 +4,8 @@ import "context"
 
 // Outlook says whether a queue has work now, and when it next will.
 type Outlook struct {
-	// Busy is set while tasks run or are ready in a queue that is not paused, or
-	// letters are not delivered.
+	// Busy is set while tasks run or are ready in a queue that is neither paused
+	// nor at its rate, or letters are not delivered.
 	Busy bool
 	// Live counts the tasks that are neither done nor dead.
 	Live int64
@@ -22,8 +22,14 @@ func (q *Queue) Outlook(ctx context.Context) (Outlook, error) {
 	if step := r.number("breaker"); step > 0 && r.number(StateWaiting) > 0 && (due == 0 || step < due) {
 		due = step
 	}
+	held := r.has("pause")
+	if spent := r.number("spent_until"); spent > r.now && ready > 0 && !held {
+		if held = true; due == 0 || spent < due {
+			due = spent
+		}
+	}
 	return Outlook{
-		Busy:   running > 0 || ready > 0 && !r.has("pause") || r.has("outbox"),
+		Busy:   running > 0 || ready > 0 && !held || r.has("outbox"),
 		Live:   ready + running + r.number(StateScheduled) + r.number(StateRetrying) + r.number(StateWaiting),
 		Due:    due,
 		Totals: Totals{Succeeded: r.number("done"), Retried: r.number("retried"), Died: r.number("died")},

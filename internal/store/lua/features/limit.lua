@@ -5,6 +5,7 @@
 -- K.starts has a member for each thousandth of the window in which there were
 -- any: the count before it, scored by the time of its last. So the log is small
 -- at any rate, and a task leaves the window a little late, and never early.
+-- meta.spent_until is when the rate last said that it would allow more.
 
 feature('limit', function()
   local NAMES = { 'rate', 'concurrency', 'per_key' }
@@ -17,7 +18,10 @@ feature('limit', function()
     set('limit', (meta.rate or meta.concurrency) and 1)
     wakes.look = true
     if name == 'per_key' then feature_named('key').relimit(old) end
-    if name == 'rate' then set('slice_end', false) end
+    if name == 'rate' then
+      set('slice_end', false)
+      set('spent_until', false)
+    end
     if not meta.rate then call('DEL', K.starts) end
   end
 
@@ -63,7 +67,10 @@ feature('limit', function()
     call('ZREMRANGEBYSCORE', K.starts, '-inf', now - window - 1)
     local oldest = call('ZRANGE', K.starts, 0, 0, 'WITHSCORES')
     local left = count - (oldest[1] and tonumber(meta.handed) - tonumber(oldest[1]) or 0)
-    if left <= 0 then note('due', score(oldest[2]) + window + 1) end
+    if left <= 0 then
+      set('spent_until', score(oldest[2]) + window + 1)
+      note('due', meta.spent_until)
+    end
     return math.min(want, left)
   end
 
