@@ -196,7 +196,7 @@ func (l *line) history() []store.Attempt {
 		}
 	}
 	if len(history) == 0 && l.Error != "" {
-		history = append(history, store.Attempt{Number: 1, Error: l.Error, Reason: string(l.Reason)})
+		return []store.Attempt{{Number: 1, Error: l.Error, Reason: string(l.Reason)}}
 	}
 	return history
 }

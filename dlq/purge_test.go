@@ -25,7 +25,7 @@ func TestNoChangeTakesAnEmptyFilterForEverything(t *testing.T) {
 				}
 			}
 		}
-		d.did(0, 0)(d.dead.Purge(t.Context(), queue.Filter{Queues: []string{"defualt"}}, dlq.Options{}))
+		d.did(0, 0)(d.dead.Purge(t.Context(), queue.Filter{Queues: []string{"missing"}}, dlq.Options{}))
 		d.holds("default", 0, 2)
 	})
 }

@@ -24,7 +24,7 @@ func FromHTTP(resp *http.Response) error {
 	if resp == nil {
 		return errors.New("no HTTP response")
 	}
-	if redirect := lossyRedirect(resp); redirect != nil {
+	if redirect := lossyRedirect(resp); redirect != nil { //nolint:bodyclose // The client has closed it.
 		return Permanent(fmt.Errorf("%s turned the %s into a GET, which drops its body; use the address that it redirects to",
 			describe(redirect), redirect.Request.Method))
 	}
