@@ -37,6 +37,9 @@ linters:
     gocritic:
       disabled-checks:
         - exitAfterDefer # examples end with log.Fatal
+    modernize:
+      disable:
+        - slicesbackward # it panics in this version of the linter
     nolintlint:
       require-explanation: true
       require-specific: true

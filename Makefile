@@ -8,9 +8,8 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
 MODULES      := $(dir $(wildcard go.mod bench/go.mod))
 STAMP         = -X github.com/reboundq/rebound/internal/cli.version=$(VERSION)
-LINT_VERSION := v2.15.0
-# golangci-lint comes from PATH if it has the right version, and is built into .tools otherwise.
-LINT := $(if $(findstring $(LINT_VERSION:v%=%),$(shell golangci-lint version --short 2>/dev/null)),$(shell command -v golangci-lint),$(CURDIR)/.tools/$(LINT_VERSION)/golangci-lint)
+LINT_VERSION := 2.12.2
+LINT         := $(CURDIR)/.tools/lint-$(LINT_VERSION)/bin/golangci-lint
 
 .PHONY: build demo test faults chaos lint vet bench dist clean
 
@@ -62,5 +61,7 @@ dist:
 clean:
 	rm -rf bin dist .tools
 
-$(CURDIR)/.tools/$(LINT_VERSION)/golangci-lint:
-	GOBIN='$(@D)' $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+# Building the linter takes minutes, so conda-forge's build comes first.
+$(LINT):
+	(command -v micromamba && micromamba create -q -y -p '$(@D:/bin=)' -c conda-forge golangci-lint=$(LINT_VERSION)) || \
+		GOBIN='$(@D)' $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINT_VERSION)
