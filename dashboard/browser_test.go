@@ -2,10 +2,13 @@ package dashboard_test
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -164,4 +167,33 @@ func TestALivePageFollowsTheQueueAndKeepsWhatIsTyped(t *testing.T) {
 	b.click("#theme")
 	b.open("cron")
 	b.until(fmt.Sprintf("%s !== %q", background, before))
+}
+
+func TestALivePageSaysWhenItIsStaleAndRecovers(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, redistest.Mini(t))
+	handler := newHandler(r, dashboard.Config{User: "ops", Password: "secret"})
+	var down atomic.Bool
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if down.Load() {
+			http.Error(w, "no upstream", http.StatusBadGateway)
+			return
+		}
+		handler.ServeHTTP(w, r)
+	}))
+	t.Cleanup(server.Close)
+	// A screen on a wall often has the login in its address.
+	b := newTab(site{r, strings.Replace(server.URL, "://", "://ops:secret@", 1) + "/"})
+	refresh := `document.dispatchEvent(new Event("visibilitychange"))`
+
+	b.open("")
+	down.Store(true)
+	evaluate[bool](b, refresh)
+	b.sees("#offline", "HTTP 502")
+	b.sees("main", "No queues yet")
+	down.Store(false)
+	r.Put(mails(1)...)
+	evaluate[bool](b, refresh)
+	b.sees("main", "No worker serves its 1 task")
+	b.until(`document.getElementById("offline").hidden`)
 }

@@ -153,6 +153,13 @@ func TestASlowPartDoesNotHoldUpItsPage(t *testing.T) {
 		t.Error("the page does not tell the browser to come back")
 	}
 	s.page("dead").says("3 tasks", "bounced")
+	t.Run("the browser loads it", func(t *testing.T) {
+		b := newTab(site{&rig.Rig{Client: q, T: t}, s.url})
+		b.open("dead")
+		b.sees("#causes", "bounced")
+		b.click("[data-open=purge]")
+		b.sees("dialog[open] h2", "Purge 3 dead tasks?")
+	})
 }
 
 func TestAnOutageGetsAPageThatTriesAgain(t *testing.T) {
