@@ -26,6 +26,9 @@ type canary struct {
 	timeout time.Duration
 	sent    int
 	pending map[*store.Queue][]probe
+	// cancels is each queue's total from before its first probe. A probe that is
+	// gone has succeeded only if this still stands.
+	cancels map[*store.Queue]int64
 }
 
 // probe is a replayed task, and the death that it was replayed from.
@@ -44,12 +47,19 @@ func (c *canary) room(n int) int {
 	return min(n, c.want-c.sent)
 }
 
+// expect comes before tasks are replayed into q.
+func (c *canary) expect(ctx context.Context, q *store.Queue) error {
+	if _, known := c.cancels[q]; known || c.want == 0 {
+		return nil
+	}
+	census, err := q.CountDead(ctx, 0)
+	c.cancels[q] = census.Cancels
+	return err
+}
+
 func (c *canary) add(q *store.Queue, tasks []*store.Entry, change store.Change) {
 	if c.want == 0 {
 		return
-	}
-	if c.pending == nil {
-		c.pending = map[*store.Queue][]probe{}
 	}
 	for _, t := range tasks {
 		if change.Refused[t.Ref] == nil {
@@ -73,7 +83,7 @@ func (c *canary) watch(ctx context.Context) error {
 		}
 		if left == 0 {
 			c.want = 0
-			return nil
+			return c.checkNoCancel(ctx)
 		}
 		if time.Now().After(deadline) {
 			return fmt.Errorf("%w: %d of its %d tasks had not finished after %v (is a worker running?)", ErrCanary, left, c.sent, timeout)
@@ -82,6 +92,20 @@ func (c *canary) watch(ctx context.Context) error {
 			return err
 		}
 	}
+}
+
+func (c *canary) checkNoCancel(ctx context.Context) error {
+	defer clear(c.cancels)
+	for q, before := range c.cancels {
+		census, err := q.CountDead(ctx, 0)
+		if err != nil {
+			return err
+		}
+		if census.Cancels != before {
+			return fmt.Errorf("%w for certain: a task of queue %q was cancelled meanwhile", ErrCanary, q.Name())
+		}
+	}
+	return nil
 }
 
 // unfinished returns the probes that are still stored, or the failure of one.

@@ -15,7 +15,8 @@ import (
 // Options are what every change to dead tasks takes. The zero value changes all
 // that the filter selects, at once.
 type Options struct {
-	// DryRun counts what would be changed, and changes nothing.
+	// DryRun counts what would be changed, and changes nothing. It does not foresee
+	// what Redis refuses, such as a unique task whose twin is live.
 	DryRun bool
 	// Limit is the most tasks to change, oldest first in each queue. 0 is no limit.
 	Limit int
@@ -104,7 +105,26 @@ func (c *Client) start(ctx context.Context, f queue.Filter, o Options) (*job, er
 	if err != nil || total == 0 {
 		return j, err
 	}
-	return j, o.Confirm(min(total, j.room(total)))
+	j.Limit = j.room(total)
+	if err := o.Confirm(j.Limit); err != nil {
+		return j, err
+	}
+	return j, j.checkNoImport(ctx)
+}
+
+// checkNoImport refuses to go on after an import, whose tasks bear their old times
+// of death and so would pass for some of those that were counted.
+func (j *job) checkNoImport(ctx context.Context) error {
+	for _, p := range j.parts {
+		census, err := p.CountDead(ctx, p.span.Min)
+		if err != nil {
+			return err
+		}
+		if census.Imports != p.census.Imports {
+			return fmt.Errorf("tasks were imported into queue %q since the count, so nothing was changed (try again)", p.Name())
+		}
+	}
+	return nil
 }
 
 // skipUnselected accounts for the ids in the filter that will not be changed.

@@ -26,7 +26,7 @@ const maxLine = 4 * queue.MaxPayload
 // Import stores the tasks of an export as dead tasks, each in its own queue. It
 // skips a task that its queue has already, in any state, so it is safe to repeat.
 // A bad line ends it with an error that names the line; all lines before that one
-// are imported. The output of "dlq list --json" is taken too.
+// are imported.
 func (c *Client) Import(ctx context.Context, r io.Reader) (Result, error) {
 	in := importer{store: c.store, pending: map[string][]*store.Record{}, seen: map[[2]string]bool{}}
 	for lines, err := range jsonl.Batches(ctx, r, maxLine) {

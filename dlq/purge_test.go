@@ -80,3 +80,18 @@ func TestRetentionDropsTheOldestAndCountsEachDrop(t *testing.T) {
 		}
 	})
 }
+
+func TestAPurgeTakesNothingThatWasImportedWhileItAsked(t *testing.T) {
+	each(t, func(t *testing.T, d desk) {
+		d.plant("default", 3)
+		_, err := d.dead.Purge(t.Context(), all, dlq.Options{Confirm: func(int) error {
+			d.did(1, 0)(d.dead.Import(t.Context(), strings.NewReader(
+				`{"id":"old","queue":"default","kind":"json","payload":1,"died_at":"2001-01-01T00:00:00Z"}`)))
+			return nil
+		}})
+		if err == nil || !strings.Contains(err.Error(), "imported") {
+			t.Errorf("got %v", err)
+		}
+		d.holds("default", 0, 4)
+	})
+}

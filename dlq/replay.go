@@ -69,7 +69,7 @@ func (c *Client) Replay(ctx context.Context, f queue.Filter, o ReplayOptions) (R
 		r.to = c.store.Queue(o.ToQueue)
 	}
 	if !o.DryRun {
-		r.canary = canary{want: o.Canary, timeout: o.CanaryTimeout}
+		r.canary = canary{want: o.Canary, timeout: o.CanaryTimeout, pending: map[*store.Queue][]probe{}, cancels: map[*store.Queue]int64{}}
 		if o.Rate > 0 {
 			// A call takes 10 ms worth of tasks, so that workers see a stream.
 			r.pace = rate.NewLimiter(rate.Limit(o.Rate), int(min(max(o.Rate/100, 1), store.BatchSize)))
@@ -131,6 +131,9 @@ func (r *replay) step(ctx context.Context, p *part, tasks []*store.Entry) (int, 
 	if r.to != nil {
 		to = r.to
 	}
+	if err := r.canary.expect(ctx, to); err != nil {
+		return 0, err
+	}
 	change, err := r.write(ctx, tasks, func(ctx context.Context) (store.Change, error) {
 		if to != p.Queue {
 			return p.Move(ctx, tasks, p.before(), to)
@@ -146,7 +149,7 @@ func (r *replay) step(ctx context.Context, p *part, tasks []*store.Entry) (int, 
 func (r *replay) sweep(ctx context.Context) error {
 	var rest []*part
 	for _, p := range r.parts {
-		for left := p.size; left > 0 && r.room(1) > 0; {
+		for left := p.census.Dead; left > 0 && r.room(1) > 0; {
 			n := r.room(min(left, r.pace.Burst()))
 			if err := r.await(ctx, n); err != nil {
 				return err

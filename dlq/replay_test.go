@@ -224,3 +224,16 @@ func TestAFullRedisStillListsReplaysAndPurges(t *testing.T) {
 	d.holds("default", 20, 0)
 	d.holds("other", 10, 0)
 }
+
+func TestACancelledCanaryIsNoSuccess(t *testing.T) {
+	each(t, func(t *testing.T, d desk) {
+		d.plant("default", 5)
+		_, err := d.dead.Replay(t.Context(), all, dlq.ReplayOptions{Canary: 1, Options: dlq.Options{Progress: func(int) {
+			must(d.Cancel(t.Context(), byID("default-0")))(t)
+		}}})
+		if !errors.Is(err, dlq.ErrCanary) {
+			t.Errorf("got %v", err)
+		}
+		d.holds("default", 0, 4)
+	})
+}

@@ -48,11 +48,11 @@ func (c *Client) Trim(ctx context.Context, r Retention) (dropped int, err error)
 			old := *p
 			old.span.Max -= age
 			n, err := s.drop(ctx, &old, 0)
-			if dropped, p.size = dropped+n, p.size-n; err != nil {
+			if dropped, p.census.Dead = dropped+n, p.census.Dead-n; err != nil {
 				return dropped, err
 			}
 		}
-		if r.MaxCount > 0 && p.size > r.MaxCount {
+		if r.MaxCount > 0 && p.census.Dead > r.MaxCount {
 			n, err := s.drop(ctx, p, r.MaxCount)
 			if dropped += n; err != nil {
 				return dropped, err

@@ -23,8 +23,8 @@ type selection struct {
 type part struct {
 	*store.Queue
 	// span ends at the moment of the selection, on this queue's cluster node.
-	span store.Range
-	size int
+	span   store.Range
+	census store.Census
 	// named holds the tasks if the filter gives ids.
 	named []store.Entry
 }
@@ -48,9 +48,10 @@ func (c *Client) selectDead(ctx context.Context, f queue.Filter) (*selection, er
 	}
 	for _, name := range names {
 		p := &part{Queue: c.store.Queue(name), span: s.search.Span(store.StateDead)}
-		if p.size, p.span.Max, err = p.CountDead(ctx, p.span.Min); err != nil {
+		if p.census, err = p.CountDead(ctx, p.span.Min); err != nil {
 			return nil, err
 		}
+		p.span.Max = p.census.Now
 		s.parts = append(s.parts, p)
 	}
 	return s, s.findNamed(ctx)
@@ -133,7 +134,7 @@ func (s *selection) count(ctx context.Context) (n int, err error) {
 		return n, err
 	}
 	for _, p := range s.parts {
-		n += p.size
+		n += p.census.Dead
 	}
 	return n, nil
 }

@@ -1,7 +1,6 @@
 package queue
 
 import (
-	"encoding/json"
 	"time"
 
 	"github.com/reboundq/rebound/internal/sealed"
@@ -146,70 +145,4 @@ func instant(ms int64) time.Time {
 		return time.Time{}
 	}
 	return time.UnixMilli(ms).UTC()
-}
-
-// MarshalJSON writes the task as the commands print it. A payload that is not
-// JSON is written in base64, with "binary": true.
-func (i Info) MarshalJSON() ([]byte, error) {
-	payload, binary := json.RawMessage(i.Payload), i.Binary || !json.Valid(i.Payload)
-	if binary {
-		payload, _ = json.Marshal(append([]byte{}, i.Payload...)) //nolint:errchkjson // bytes always encode
-	}
-	original := json.RawMessage(i.OriginalPayload)
-	if original != nil && (binary || !json.Valid(original)) {
-		original, _ = json.Marshal(i.OriginalPayload) //nolint:errchkjson // likewise
-	}
-	if !i.EndedAt.IsZero() {
-		payload, binary = nil, false
-	}
-	var maxRetries *int
-	if i.MaxRetries >= 0 {
-		maxRetries = &i.MaxRetries
-	}
-	return json.Marshal(struct {
-		ID             string            `json:"id"`
-		Queue          string            `json:"queue"`
-		Kind           string            `json:"kind"`
-		State          State             `json:"state"`
-		Payload        json.RawMessage   `json:"payload"`
-		Binary         bool              `json:"binary,omitzero"`
-		Original       json.RawMessage   `json:"original_payload,omitzero"`
-		Headers        map[string]string `json:"headers,omitempty"`
-		IdempotencyKey string            `json:"idempotency_key"`
-		Key            string            `json:"key,omitzero"`
-		Ordered        bool              `json:"ordered,omitzero"`
-		Unique         string            `json:"unique,omitzero"`
-		UniqueFor      int64             `json:"unique_for_ms,omitzero"`
-		RetryCount     int               `json:"retry_count"`
-		MaxRetries     *int              `json:"max_retries,omitzero"`
-		Replays        int               `json:"replays,omitzero"`
-		EnqueuedAt     time.Time         `json:"enqueued_at,omitzero"`
-		DueAt          time.Time         `json:"due_at,omitzero"`
-		Worker         string            `json:"worker,omitzero"`
-		Reason         Reason            `json:"reason,omitzero"`
-		Error          string            `json:"error,omitzero"`
-		Cause          string            `json:"cause,omitzero"`
-		DiedAt         time.Time         `json:"died_at,omitzero"`
-		Attempts       []Attempt         `json:"attempts"`
-		workJSON
-	}{
-		i.ID, i.Queue, i.Kind, i.State, payload, binary, original, i.Headers, i.IdempotencyKey,
-		i.Key, i.Ordered, i.Unique, i.UniqueFor.Milliseconds(), i.RetryCount, maxRetries,
-		i.Replays, i.EnqueuedAt, i.DueAt, i.Worker, i.Reason, i.Error, i.Cause, i.DiedAt,
-		append([]Attempt{}, i.Attempts...), i.asJSON(),
-	})
-}
-
-// MarshalJSON writes the attempt as the commands print it.
-func (a Attempt) MarshalJSON() ([]byte, error) {
-	return json.Marshal(struct {
-		Number    int       `json:"number"`
-		StartedAt time.Time `json:"started_at"`
-		Duration  int64     `json:"duration_ms"`
-		Worker    string    `json:"worker"`
-		Error     string    `json:"error"`
-		Stack     string    `json:"stack,omitzero"`
-		Replay    int       `json:"replay,omitzero"`
-		Reason    Reason    `json:"reason,omitzero"`
-	}{a.Number, a.StartedAt, a.Duration.Milliseconds(), a.Worker, a.Error, a.Stack, a.Replay, a.Reason})
 }

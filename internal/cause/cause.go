@@ -37,8 +37,12 @@ func ID(errorText string) string {
 func appendFolded(out []byte, text string) []byte {
 	text, _, _ = strings.Cut(text, "\ngoroutine ")
 	text = strings.TrimSpace(text)
-	previous := "" // the last token that stayed, if none has been folded since
+	previous := "" // the last token but a filler that stayed, if none has been folded since
 	for text != "" {
+		if n := blobLen(text); n > 0 {
+			out, text, previous = appendMark(out), text[n:], ""
+			continue
+		}
 		n := tokenLen(text)
 		if n == 0 {
 			out = appendSeparator(out, text[0])
@@ -53,7 +57,9 @@ func appendFolded(out []byte, text string) []byte {
 			continue
 		}
 		out = append(out, token...)
-		previous = token
+		if !isFiller(token) {
+			previous = token
+		}
 	}
 	return out
 }

@@ -1,6 +1,7 @@
 package cause
 
 import (
+	"encoding/base64"
 	"fmt"
 	"math/rand/v2"
 	"strings"
@@ -60,7 +61,12 @@ func TestTimeoutsToDifferentPortsAreOneCause(t *testing.T) {
 
 func TestEachStatusIsItsOwnCause(t *testing.T) {
 	t.Parallel()
-	for _, format := range []string{"HTTP %d", "http %d from x", "unexpected status %d", "status code: %d", "StatusCode=%d", "HTTP%d"} {
+	for _, format := range []string{
+		"HTTP %d", "http %d from x", "unexpected status %d", "status code: %d", "StatusCode=%d", "HTTP%d",
+		"curl: (22) The requested URL returned error: %d", "HTTP error %d", "googleapi: Error %d: no", "API error (%d)",
+		"responded with %d", "status code was %d", "httpStatus=%d", "resp.StatusCode=%d", "response_code=%d",
+		"want 200, got %d", "upstream sent a %d response", "request failed with %d after 3 tries",
+	} {
 		if ID(fmt.Sprintf(format, 404)) == ID(fmt.Sprintf(format, 503)) {
 			t.Errorf("404 and 503 are one cause in %q", format)
 		}
@@ -106,6 +112,20 @@ func TestNearlyAllRandomTokensFold(t *testing.T) {
 	}
 	if missed > 20 {
 		t.Errorf("%d of 10,000 random tokens did not fold", missed)
+	}
+}
+
+func TestNearlyAllBase64IDsFold(t *testing.T) {
+	t.Parallel()
+	random, missed, id := rand.NewChaCha8([32]byte{}), 0, make([]byte, 56)
+	for range 10_000 {
+		_, _ = random.Read(id)
+		if Fold("HostID: "+base64.StdEncoding.EncodeToString(id)+", denied") != "HostID: *, denied" {
+			missed++
+		}
+	}
+	if missed > 20 {
+		t.Errorf("%d of 10,000 ids did not fold", missed)
 	}
 }
 

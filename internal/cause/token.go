@@ -1,10 +1,6 @@
 package cause
 
-import (
-	"net/http"
-	"strconv"
-	"strings"
-)
+import "strings"
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 func isLower(c byte) bool { return 'a' <= c && c <= 'z' }
@@ -21,6 +17,15 @@ func span(s string, ok func(byte) bool) int {
 	n := 0
 	for n < len(s) && ok(s[n]) {
 		n++
+	}
+	return n
+}
+
+func count(s string, ok func(byte) bool) (n int) {
+	for i := range len(s) {
+		if ok(s[i]) {
+			n++
+		}
 	}
 	return n
 }
@@ -58,6 +63,16 @@ func tokenLen(s string) int {
 		}
 		n += joiners + word
 	}
+}
+
+// blobLen measures a long id in base64 at the start of s, whose punctuation would
+// otherwise part it into tokens that pass for words.
+func blobLen(s string) int {
+	n := span(s, func(c byte) bool { return isAlnum(c) || c == '+' || c == '/' || c == '-' || c == '_' })
+	if n < 20 || !strings.ContainsAny(s[:n], "0123456789") || min(count(s[:n], isUpper), count(s[:n], isLower))*5 < n {
+		return 0
+	}
+	return n + span(s[n:], func(c byte) bool { return c == '=' })
 }
 
 // stablePrefix says how many leading bytes of token belong to the cause.
@@ -116,20 +131,11 @@ func looksRandom(token string) bool {
 		return true
 	}
 	token = token[strings.LastIndexAny(token, "_.:")+1:]
-	upper, vowels := 0, 0
-	for i := range len(token) {
-		if isUpper(token[i]) {
-			upper++
-		}
-		switch token[i] | 0x20 {
-		case 'a', 'e', 'i', 'o', 'u':
-			vowels++
-		}
-	}
+	upper, vowels := count(token, isUpper), count(token, func(c byte) bool { return strings.IndexByte("aeiou", c|0x20) >= 0 })
 	if upper == len(token) {
 		return len(token) >= 20
 	}
-	return len(token) >= 12 && upper*4 >= len(token) && vowels*3 < len(token)
+	return len(token) >= 10 && upper*4 >= len(token) && vowels*3 < len(token)
 }
 
 // isTerm knows the common names that hold a digit and do not vary.
@@ -138,31 +144,6 @@ func isTerm(token string) bool {
 	case "x509", "utf8", "utf-8", "UTF-8", "base64", "sha256", "md5", "s3", "S3", "http2", "oauth2",
 		"HTTP/1.0", "HTTP/1.1", "HTTP/2", "HTTP/2.0", "int32", "int64", "uint32", "uint64", "float32", "float64":
 		return true
-	}
-	return false
-}
-
-// isCode reports whether number says what went wrong, by the word before it or,
-// as in "503 Service Unavailable", the words after it.
-func isCode(previous, number, rest string) bool {
-	if previous == "SQLSTATE" {
-		return len(number) == 5
-	}
-	if len(number) > 3 || span(number, isDigit) < len(number) {
-		return false
-	}
-	code, _ := strconv.Atoi(number)
-	phrase := http.StatusText(code)
-	if phrase != "" && len(rest) > len(phrase) && strings.EqualFold(rest[1:1+len(phrase)], phrase) {
-		return true
-	}
-	switch strings.ToLower(previous) {
-	case "status", "code", "statuscode", "status_code", "http_status", "exit", "errno", "signal",
-		"http", "http/1.0", "http/1.1", "http/2", "http/2.0":
-		return true
-	case "returned", "responded", "answered", "replied", "response":
-		// "returned 503" is a status, and "returned 503 rows" is a count.
-		return code >= 400 && phrase != "" && (len(rest) < 2 || rest[0] != ' ' || !isLower(rest[1]) || strings.HasPrefix(rest, " for "))
 	}
 	return false
 }

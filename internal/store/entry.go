@@ -174,11 +174,20 @@ func recordsOf(entries []*Entry) []*Record {
 	return records
 }
 
-// CountDead returns how many tasks have died since a time, and the present time
-// on the queue's cluster node.
-func (q *Queue) CountDead(ctx context.Context, since int64) (count int, now int64, err error) {
+// Census is a count of a queue's dead.
+type Census struct {
+	Dead int
+	// Now is the time of the count, on the queue's cluster node.
+	Now int64
+	// Imports and Cancels are totals, which show that a task has come by the one or
+	// gone by the other since an earlier census.
+	Imports, Cancels int64
+}
+
+// CountDead counts the tasks that have died since a time.
+func (q *Queue) CountDead(ctx context.Context, since int64) (Census, error) {
 	r, err := q.read(ctx, deadCountScript, args{}.add("since", since))
-	return int(r.number("count")), r.now, err
+	return Census{int(r.number("count")), r.now, r.number("imports"), r.number("cancels")}, err
 }
 
 // Looked is a task in any state, or none. Its Score is negative unless it is dead.

@@ -10,4 +10,5 @@ for i = 1, #flat, 2 do died[flat[i]] = math.min(tonumber(flat[i + 1]), now) end
 
 local refs = admit_absent('import')
 rescore(refs, function(ref) return died[ref] end)
+add('imports', #refs)
 note('count', #refs)
