@@ -4,8 +4,8 @@
 // All workers that have the same target pool what they have to say in Redis. The
 // first death in a queue is reported within seconds, and after that the queue
 // gets at most one message a period, with the deaths since the last one counted
-// by kind and cause. A message holds no payload, and no id, number or address
-// from an error's text. Sending never holds up a worker.
+// by kind and cause. A message holds no payload, and of an error's text no id,
+// number, address or quoted part. Sending never holds up a worker.
 package alert
 
 import (
@@ -13,6 +13,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"sync"
 	"time"
 
@@ -106,9 +107,12 @@ func (a *Alerter) observe(e worker.Event) {
 		if e.Err == nil {
 			return string(e.Reason)
 		}
-		return cause.Fold(store.CleanText(e.Err.Error()))
+		return quoted.ReplaceAllString(cause.Fold(store.CleanText(e.Err.Error())), "*")
 	})
 }
+
+// quoted finds the parts of an error that are likely to be its input, even if cut short.
+var quoted = regexp.MustCompile(`"(?:[^"\\]|\\.?)*("|$)|\B'[^']*('|$)|` + "`[^`]*(`|$)" + `|\{.*`)
 
 // count adds one to a subject. text is called only for a subject's first.
 func (a *Alerter) count(queue string, s subject, text func() string) {

@@ -122,6 +122,43 @@ func (h *hook) await(t *testing.T, deaths int) map[string]int {
 	return byText
 }
 
+func TestAnAlertHoldsNothingThatAnErrorQuotes(t *testing.T) {
+	t.Parallel()
+	r, h := rig.New(t, redistest.Mini(t)), newHook(t)
+	start(r, alert.Config{Targets: []alert.Target{webhook(t, h.url, "")}, Every: 20 * time.Millisecond})
+	for _, quote := range []string{`"Jane \"J\" Doe"`, `'Jane Doe'`, "`Jane Doe`", `{name: Jane}`, `"Jane D`} {
+		kill(r, 1, "row %d: can't parse "+quote)
+	}
+	if got := h.await(t, 5); got["row *: can't parse *"] != 5 {
+		t.Errorf("got %v", got)
+	}
+}
+
+func TestAWorkerThatSawNoDeathSendsWhatAnotherLeftBehind(t *testing.T) {
+	t.Parallel()
+	r, h := rig.New(t, redistest.Mini(t)), newHook(t)
+	targets := []alert.Target{webhook(t, h.url, "")}
+	idle, err := alert.Attach(r.Worker(worker.Config{}), r.Client, alert.Config{Targets: targets, Every: 20 * time.Millisecond})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer idle.Close()
+	stop := start(r, alert.Config{Targets: targets, Every: time.Hour})
+	kill(r, 1, "first %d")
+	h.await(t, 1)
+	kill(r, 50, "later %d")
+	r.Drained()
+	stop()
+	endPeriod(r)
+	h.await(t, 51)
+}
+
+func endPeriod(r *rig.Rig) {
+	for _, key := range r.Server.Client().Keys(r.T.Context(), "*:alert:*").Val() {
+		r.Server.Do("HSET", key, "quiet", 0)
+	}
+}
+
 func TestTenThousandDeathsOnThreeWorkersMakeOneMessageAPeriod(t *testing.T) {
 	t.Parallel()
 	r, h := rig.New(t, redistest.Real(t)), newHook(t)
@@ -138,9 +175,7 @@ func TestTenThousandDeathsOnThreeWorkersMakeOneMessageAPeriod(t *testing.T) {
 	}
 
 	// The period ends, and the next worker to start finds what was held back.
-	for _, key := range r.Server.Client().Keys(t.Context(), "*:alert:*").Val() {
-		r.Server.Do("HSET", key, "quiet", 0)
-	}
+	endPeriod(r)
 	config.Every = 50 * time.Millisecond
 	start(r, config)
 	if got := h.await(t, 10_000); got["timeout on port *"] != 9000 || got["HTTP 404 for *"] != 1000 {

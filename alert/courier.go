@@ -71,13 +71,20 @@ func (c *courier) count(queue string, s subject, text func() string) {
 	}
 }
 
-// run sleeps until there is news or a period ends, so an idle worker pays nothing.
-func (c *courier) run(ctx context.Context, closing <-chan struct{}) {
-	// A worker that has stopped may have left counts behind.
-	queues, _ := c.store.Queues(ctx) // without them, the next death finds what is left
+// lookAround makes every queue due, since a worker that has stopped may have left
+// counts behind.
+func (c *courier) lookAround(ctx context.Context) {
+	queues, _ := c.store.Queues(ctx) // the next look tries again
 	for _, queue := range queues {
 		c.due[queue] = time.Now()
 	}
+}
+
+// run sleeps until there is news or a period ends.
+func (c *courier) run(ctx context.Context, closing <-chan struct{}) {
+	period := time.NewTicker(c.every)
+	defer period.Stop()
+	c.lookAround(ctx)
 	for last := false; !last; {
 		select {
 		case <-c.news:
@@ -86,6 +93,8 @@ func (c *courier) run(ctx context.Context, closing <-chan struct{}) {
 			case <-closing:
 			}
 		case <-c.nextDue():
+		case <-period.C:
+			c.lookAround(ctx)
 		case <-closing:
 			last = true
 		}
