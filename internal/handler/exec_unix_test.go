@@ -53,8 +53,8 @@ func TestTheExitCodeDecidesAndStandardErrorExplains(t *testing.T) {
 func TestACommandMayIgnoreItsInputAndFloodItsOutput(t *testing.T) {
 	t.Parallel()
 	output, err := execute(t.Context(), "head -c 3000000 /dev/zero", strings.Repeat("1", 1<<20))
-	if err != nil || !output.Cut || len(output.Data) != MaxOutput {
-		t.Errorf("got %d bytes, cut %t, %v", len(output.Data), output.Cut, err)
+	if err != nil || !errors.Is(output.Cut, errTooLong) || len(output.Data) != MaxOutput {
+		t.Errorf("got %d bytes, cut: %v, %v", len(output.Data), output.Cut, err)
 	}
 }
 

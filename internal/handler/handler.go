@@ -4,6 +4,7 @@ package handler
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/reboundq/rebound/worker"
 )
@@ -11,19 +12,23 @@ import (
 // MaxOutput bounds what is kept of a response body or of standard output.
 const MaxOutput = 1 << 20
 
+var errTooLong = fmt.Errorf("it is over the limit of a result, %d bytes", MaxOutput)
+
 // Func makes one attempt at a task.
 type Func func(ctx context.Context, job *worker.Job[[]byte]) (Output, error)
 
 // Output is the response body or the standard output of an attempt that succeeded.
 type Output struct {
 	Data []byte
-	Cut  bool // there was more than Data, which holds at most MaxOutput bytes
+	Cut  error // why Data is not all of it
 }
 
 // Write keeps what fits and drops the rest, so that the writer never blocks.
 func (o *Output) Write(p []byte) (int, error) {
 	kept := min(len(p), MaxOutput-len(o.Data))
 	o.Data = append(o.Data, p[:kept]...)
-	o.Cut = o.Cut || kept < len(p)
+	if kept < len(p) {
+		o.Cut = errTooLong
+	}
 	return len(p), nil
 }

@@ -84,7 +84,10 @@ func (e *endpoint) post(ctx context.Context, job *worker.Job[[]byte]) (Output, e
 	var output Output
 	if resp.ContentLength != 0 {
 		body, err := io.ReadAll(io.LimitReader(resp.Body, MaxOutput+1))
-		output = Output{Data: body[:min(len(body), MaxOutput)], Cut: err != nil || len(body) > MaxOutput}
+		if len(body) > MaxOutput {
+			body, err = body[:MaxOutput], errTooLong
+		}
+		output = Output{Data: body, Cut: err}
 	}
 	if err := retry.FromHTTP(resp); err != nil {
 		return Output{}, err

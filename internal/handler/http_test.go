@@ -3,6 +3,7 @@ package handler
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -54,7 +55,7 @@ func TestARequestCarriesTheTaskAndItsResponseIsTheOutput(t *testing.T) {
 	})
 	output, err := post(t.Context(), newJob(`{"n": 1.0}`))
 	want := `POST /secret?token=secret user:secret {"n": 1.0} application/json key id%0D%0A$%28exit%209%29 mail 2 mail`
-	if err != nil || string(output.Data) != want || output.Cut {
+	if err != nil || string(output.Data) != want || output.Cut != nil {
 		t.Errorf("got %q, %v; want %q", output.Data, err, want)
 	}
 }
@@ -132,8 +133,8 @@ func TestAnEndlessResponseIsCut(t *testing.T) {
 			_, err = w.Write(make([]byte, 64<<10))
 		}
 	})
-	if output, err := post(t.Context(), newJob("{}")); err != nil || !output.Cut || len(output.Data) != MaxOutput {
-		t.Errorf("got %d bytes, cut %t, %v", len(output.Data), output.Cut, err)
+	if output, err := post(t.Context(), newJob("{}")); err != nil || !errors.Is(output.Cut, errTooLong) || len(output.Data) != MaxOutput {
+		t.Errorf("got %d bytes, cut: %v, %v", len(output.Data), output.Cut, err)
 	}
 }
 

@@ -15,10 +15,12 @@ import (
 func (f Func) Run(ctx context.Context, job *worker.Job[[]byte]) error {
 	output, err := f(ctx, job)
 	switch {
-	case err != nil || len(output.Data) == 0 || !job.WantsResult():
+	case err != nil || !job.WantsResult():
 		return err
-	case output.Cut:
-		return retry.Permanent(fmt.Errorf("it ran, but its output is over the limit of a result, %d bytes", MaxOutput))
+	case output.Cut != nil:
+		return retry.Permanent(fmt.Errorf("it ran, but its output is not whole: %w", output.Cut))
+	case len(output.Data) == 0:
+		return nil
 	case json.Valid(output.Data) && utf8.Valid(output.Data):
 		return job.SetResult(json.RawMessage(output.Data))
 	default:
