@@ -22,6 +22,7 @@ var liveStates = []State{Waiting, Scheduled, Retrying, Ready, Running}
 // A running task's context is cancelled. It ends when its handler returns, and is
 // done after all if that succeeds.
 func (c *Client) Cancel(ctx context.Context, f Filter, states ...State) (int, error) {
+	repeat := len(states) == 0
 	states, err := statesAmong("cancel", states, liveStates...)
 	if err != nil {
 		return 0, err
@@ -30,10 +31,11 @@ func (c *Client) Cancel(ctx context.Context, f Filter, states ...State) (int, er
 	if bound := c.Now().Add(time.Second); f.CheckDeliberate() == nil && f.Until.IsZero() && bound.After(f.Since) {
 		f.Until = bound
 	}
-	// A task may move to a state that a pass has been through.
+	// A task may move to a state that a pass has been through. But among given states
+	// a second pass would find the tasks that took the places of the cancelled.
 	for total := 0; ; {
 		n, err := c.change(ctx, f, states, (*store.Queue).Cancel)
-		if total += n; n == 0 || err != nil {
+		if total += n; n == 0 || !repeat || err != nil {
 			return total, err
 		}
 	}
@@ -48,14 +50,7 @@ func (c *Client) RunNow(ctx context.Context, f Filter, states ...State) (int, er
 	if err != nil {
 		return 0, err
 	}
-	taken := map[string]bool{}
-	return c.change(ctx, f, states, func(q *store.Queue, ctx context.Context, refs []string) (int, error) { //nolint:revive // the shape of a method of q
-		refs = slices.DeleteFunc(refs, func(ref string) bool { return taken[ref] })
-		for _, ref := range refs {
-			taken[ref] = true
-		}
-		return q.RunNow(ctx, refs)
-	})
+	return c.change(ctx, f, states, (*store.Queue).RunNow)
 }
 
 // statesAmong checks the states given to an action. None stands for all that it allows.
@@ -71,41 +66,39 @@ func statesAmong(action string, given []State, allowed ...State) ([]State, error
 	return given, nil
 }
 
-// change applies a call to the selected tasks, in batches.
+// change applies a call to the selected tasks, in batches. It selects them all
+// first, since a change moves other tasks.
 func (c *Client) change(ctx context.Context, f Filter, states []State, apply func(*store.Queue, context.Context, []string) (int, error)) (changed int, err error) {
 	if err := f.CheckDeliberate(); err != nil {
 		return 0, err
 	}
-	batches := map[string][]string{}
-	flush := func(name string) error {
-		q, refs := c.store.Queue(name), batches[name]
-		delete(batches, name)
-		n, err := apply(q, ctx, refs)
-		if changed += n; err != nil {
-			return err
+	selected, seen := map[string][]string{}, map[[2]string]bool{}
+	err = c.selectLive(ctx, f, states, func(task Info) {
+		if key := [2]string{task.Queue, sealed.Open(task).Ref}; !seen[key] {
+			seen[key], selected[task.Queue] = true, append(selected[task.Queue], key[1])
 		}
-		return q.Relay(ctx)
-	}
-	err = c.selectLive(ctx, f, states, func(task Info) error {
-		if ref := sealed.Open(task).Ref; !slices.Contains(batches[task.Queue], ref) {
-			batches[task.Queue] = append(batches[task.Queue], ref)
-		}
-		if len(batches[task.Queue]) < store.BatchSize/2 {
-			return nil
-		}
-		return flush(task.Queue)
 	})
-	for name := range batches {
-		if err == nil {
-			err = flush(name)
+	if err != nil {
+		return 0, err
+	}
+	for name, refs := range selected {
+		q := c.store.Queue(name)
+		for batch := range slices.Chunk(refs, store.BatchSize/2) {
+			n, err := apply(q, ctx, batch)
+			if changed += n; err == nil {
+				err = q.Relay(ctx)
+			}
+			if err != nil {
+				return changed, err
+			}
 		}
 	}
-	return changed, err
+	return changed, nil
 }
 
 // selectLive visits the selected tasks. Those named by id are looked up, which
 // finds one however fast it moves.
-func (c *Client) selectLive(ctx context.Context, f Filter, states []State, visit func(Info) error) error {
+func (c *Client) selectLive(ctx context.Context, f Filter, states []State, visit func(Info)) error {
 	m, err := f.Compile()
 	if err != nil {
 		return err
@@ -115,23 +108,20 @@ func (c *Client) selectLive(ctx context.Context, f Filter, states []State, visit
 	}
 	for _, state := range states {
 		for task, err := range c.Tasks(ctx, state, f) {
-			if err == nil {
-				err = visit(task)
-			}
 			if err != nil {
 				return err
 			}
+			visit(task)
 		}
 	}
 	return nil
 }
 
-func (c *Client) selectNamed(ctx context.Context, f Filter, selects func(Info) bool, visit func(Info) error) error {
+func (c *Client) selectNamed(ctx context.Context, f Filter, selects func(Info) bool, visit func(Info)) error {
 	queues := f.Queues
 	if queues == nil {
 		queues = []string{""}
 	}
-	var tasks []Info
 	for _, id := range f.IDs {
 		for _, name := range queues {
 			task, err := c.Lookup(ctx, name, id)
@@ -139,13 +129,8 @@ func (c *Client) selectNamed(ctx context.Context, f Filter, selects func(Info) b
 				return err
 			}
 			if err == nil && selects(task) {
-				tasks = append(tasks, task)
+				visit(task)
 			}
-		}
-	}
-	for _, task := range tasks {
-		if err := visit(task); err != nil {
-			return err
 		}
 	}
 	return nil

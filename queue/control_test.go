@@ -142,3 +142,27 @@ func TestRunNowTakesScheduledAndRetryingTasksOnce(t *testing.T) {
 		}
 	})
 }
+
+func TestCancellingOneStateSparesTheTasksThatMoveUpIntoIt(t *testing.T) {
+	t.Parallel()
+	rig.Each(t, func(t *testing.T, r *rig.Rig) {
+		r.Put(slices.Repeat([]queue.Task{note.Task("in line", queue.Key("k"), queue.Ordered())}, 20)...)
+		changes(t, 1)(r.Cancel(t.Context(), queue.Filter{All: true}, queue.Ready))
+		if s := r.Count("default"); s.Ready != 1 || s.Waiting != 18 {
+			t.Errorf("%+v", s)
+		}
+	})
+}
+
+func TestAnUpdateOfOneLimitUndoesNoChangeToAnother(t *testing.T) {
+	t.Parallel()
+	rig.Each(t, func(t *testing.T, r *rig.Rig) {
+		var meanwhile error
+		err := r.UpdateLimits(t.Context(), "default", func(l *queue.Limits) {
+			l.PerKey, meanwhile = 2, r.SetLimits(t.Context(), "default", queue.Limits{Concurrency: 5})
+		})
+		if got := r.Count("default").Limits; got != (queue.Limits{Concurrency: 5, PerKey: 2}) || err != nil || meanwhile != nil {
+			t.Errorf("got %v, %v, %v", got, err, meanwhile)
+		}
+	})
+}

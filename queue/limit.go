@@ -76,3 +76,21 @@ func (c *Client) SetLimits(ctx context.Context, queue string, limits Limits) err
 	}
 	return c.store.Queue(queue).SetLimits(ctx, store.Limits(limits))
 }
+
+// UpdateLimits lets change alter a queue's limits. It stores only those that change
+// has altered, and so undoes nothing that someone else does to the rest.
+func (c *Client) UpdateLimits(ctx context.Context, queue string, change func(*Limits)) error {
+	if err := spec.CheckName("queue name", queue); err != nil {
+		return err
+	}
+	stats, err := c.Stats(ctx, queue)
+	if err != nil {
+		return err
+	}
+	old, limits := stats[0].Limits, stats[0].Limits
+	change(&limits)
+	if err := limits.Validate(); err != nil || limits == old {
+		return err
+	}
+	return c.store.Queue(queue).UpdateLimits(ctx, store.Limits(old), store.Limits(limits))
+}

@@ -99,8 +99,8 @@ func (s *schedule) taskAt(at time.Time) queue.Task {
 func (s *schedule) encode(st *store.Store, at time.Time) store.Encoded {
 	task := s.taskAt(at)
 	settings := *sealed.Open(task)
-	if s.SkipIfLive {
-		settings.Unique = fmt.Sprintf("cron:%.32x", sha256.Sum256([]byte(s.Name)))
+	if s.SkipIfLive && settings.Unique == "" { // a task's own key does the same
+		settings.Unique, settings.UniqueFor = fmt.Sprintf("cron:%.32x", sha256.Sum256([]byte(s.Name))), 0
 	}
 	_, encoded := settings.Encode(st, string(task.Payload()))
 	return encoded

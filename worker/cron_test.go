@@ -101,6 +101,22 @@ func TestADeployStopsTheOldFormOfASchedule(t *testing.T) {
 	}
 }
 
+func TestTheLaterWorkersFormReturnsAfterAnOutage(t *testing.T) {
+	t.Parallel()
+	r, log := rig.New(t, redistest.Real(t)), new(rig.Log[fired])
+	startCron(r, log, worker.Cron{Schedule: "* * * * * *", Task: number.Task(1)})
+	const key = "rebound:{default}:cron"
+	redis := r.Server.Client()
+	old := redis.HGet(t.Context(), key, number.Name()).Val()
+	log.Await(t, 1)
+	startCron(r, log, worker.Cron{Schedule: "@every 1s", Task: number.Task(2)})
+	// The old worker is first back once every declaration has lapsed.
+	r.Server.Do("HSET", key, number.Name(), old)
+	redistest.Eventually(t, "the new form is back", func() bool {
+		return strings.Contains(redis.HGet(t.Context(), key, number.Name()).Val(), "@every 1s")
+	})
+}
+
 func TestAScheduleThatNobodyDeclaresIsForgotten(t *testing.T) {
 	t.Parallel()
 	server, log := redistest.Mini(t), new(rig.Log[fired])
@@ -116,7 +132,7 @@ func TestATickIsSkippedWhileTheLastIsLive(t *testing.T) {
 	r := rig.New(t, redistest.Real(t))
 	core, logs := observer.New(zap.WarnLevel)
 	scheduler := r.Worker(worker.Config{Logger: zap.New(core)})
-	scheduler.Schedule(worker.Cron{Schedule: "@every 1s", Task: number.Task(0), SkipIfLive: true})
+	scheduler.Schedule(worker.Cron{Schedule: "@every 1s", Task: number.Task(0, queue.UniqueFor(time.Hour)), SkipIfLive: true})
 	r.Start(scheduler)
 	redistest.Eventually(t, "a tick is skipped", func() bool { return logs.FilterMessageSnippet("skipped").Len() > 0 })
 	if s := r.Count("default"); s.Live() != 1 {

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -31,10 +32,7 @@ type ticker struct {
 	queue   *store.Queue
 	id      string
 	started time.Time
-	// entry is the schedule in Redis as last seen, and declared is set once this
-	// worker has put its own form there.
-	entry    store.Schedule
-	declared bool
+	entry   store.Schedule // as last seen in Redis
 }
 
 // startCron fires the worker's schedules until ctx ends.
@@ -102,7 +100,6 @@ func (t *ticker) turn(ctx context.Context) (time.Duration, error) {
 		}
 		return 0, nil
 	}
-	t.declared = true
 	for i, task := range tasks {
 		if swap.Refused[task.Ref] != nil {
 			t.w.log.Warn("cron tick skipped, since an earlier task is still live", zap.String("schedule", t.Name), zap.Time("tick", ticks[i]))
@@ -121,22 +118,24 @@ func (t *ticker) untilNext(after time.Time) time.Duration {
 // declare returns the entry with this worker's word in it, unless a worker that
 // started later has put another form there and still stands by it.
 func (t *ticker) declare(now int64) (entry store.Schedule, ours bool) {
-	entry = t.entry
+	entry, started := t.entry, t.started.UnixMilli()
 	if entry.Form != t.form {
-		if t.declared && entry.Declared(now) {
+		// Of two that started in one millisecond, the forms decide.
+		if entry.Declared(now) && cmp.Or(cmp.Compare(entry.Started, started), cmp.Compare(entry.Form, t.form)) > 0 {
 			return entry, false
 		}
 		// New times have missed nothing. With the same times, no tick is lost.
 		if entry.Expression != t.Schedule || entry.Zone != t.Zone {
 			entry.Through = max(entry.Through, now)
 		}
-		entry.Form, entry.Expression, entry.Zone, entry.Kind, entry.Workers = t.form, t.Schedule, t.Zone, t.Task.Kind(), nil
+		entry.Form, entry.Expression, entry.Zone, entry.Kind = t.form, t.Schedule, t.Zone, t.Task.Kind()
+		entry.Workers, entry.Started = nil, 0
 	}
 	workers := map[string]int64{}
 	maps.Copy(workers, entry.Workers)
 	maps.DeleteFunc(workers, func(_ string, until int64) bool { return until <= now })
 	workers[t.id] = now + declareFor.Milliseconds()
-	entry.Workers, entry.Seen = workers, now
+	entry.Workers, entry.Seen, entry.Started = workers, now, max(entry.Started, started)
 	return entry, true
 }
 

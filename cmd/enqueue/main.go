@@ -24,7 +24,7 @@ type command struct {
 	Delay *cli.Duration `xor:"start" placeholder:"DURATION" help:"Start no sooner than this from now."`
 	At    *cli.Time     `xor:"start" placeholder:"TIME" help:"Start no sooner than this: RFC 3339, or a local date and time."`
 
-	Keys   keyFlags   `embed:"" group:"Keys"`
+	Keys   cli.Keys   `embed:"" group:"Keys"`
 	Result Result     `embed:""`
 	Policy cli.Policy `embed:"" group:"Policy (else the worker's)"`
 }
@@ -48,6 +48,9 @@ func (c *command) Run(ctx context.Context, app *cli.App) error {
 	}
 	if c.File != "" && c.Result.Wait {
 		return cli.Usagef("--wait is for one task, not for --file")
+	}
+	if c.File != "" && c.Keys.Unique != "" {
+		return cli.Usagef("--unique and --file can't be used together, since every line but the first would be refused")
 	}
 	options, err := c.options()
 	if err != nil {
@@ -91,7 +94,7 @@ func (c *command) options() ([]queue.Option, error) {
 	if err != nil {
 		return nil, err
 	}
-	keys, err := c.Keys.options(c.File != "")
+	keys, err := c.Keys.Options()
 	if err != nil {
 		return nil, err
 	}

@@ -34,19 +34,16 @@ func (c *limitCommand) Run(ctx context.Context, app *cli.App) error {
 	if !slices.Contains(known, c.Queue) {
 		cli.Notef("no producer or worker has used a queue named %q yet", c.Queue)
 	}
-	stats, err := q.Stats(ctx, c.Queue)
+	var limits queue.Limits
+	err = q.UpdateLimits(ctx, c.Queue, func(stored *queue.Limits) {
+		if !c.Clear {
+			limits = *stored
+		}
+		limits = c.Limits.Over(limits)
+		*stored = limits
+	})
 	if err != nil {
 		return err
-	}
-
-	limits := stats[0].Limits
-	if c.Clear {
-		limits = queue.Limits{}
-	}
-	if limits = c.Limits.Over(limits); limits != stats[0].Limits {
-		if err := q.SetLimits(ctx, c.Queue, limits); err != nil {
-			return err
-		}
 	}
 	return app.Out.Print(struct {
 		Queue  string       `json:"queue"`

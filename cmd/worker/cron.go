@@ -32,19 +32,15 @@ type cronEntry struct {
 	CatchUp    *int   `toml:"catch_up"`
 	SkipIfLive bool   `toml:"skip_if_live"`
 	cli.Policy
+	cli.Keys
 }
 
 func (c *Crons) configure(p *plan) error {
-	for _, flag := range c.CronFlags {
-		kind, schedule, ok := strings.Cut(flag, "=")
-		if !ok {
-			return errors.New("--cron takes KIND=SCHEDULE")
-		}
-		c.CronEntries = slices.DeleteFunc(c.CronEntries, func(e cronEntry) bool { return cmp.Or(e.Name, e.Kind) == kind })
-		c.CronEntries = append(c.CronEntries, cronEntry{Kind: kind, Schedule: schedule})
+	if err := c.applyFlags(); err != nil {
+		return err
 	}
 	for _, entry := range c.CronEntries {
-		cron, err := entry.cron()
+		cron, err := entry.cron(p)
 		if err != nil {
 			return fmt.Errorf("the cron schedule %q: %w", cmp.Or(entry.Name, entry.Kind), err)
 		}
@@ -56,15 +52,53 @@ func (c *Crons) configure(p *plan) error {
 	return nil
 }
 
-func (e *cronEntry) cron() (worker.Cron, error) {
-	options, err := e.Options()
-	if err != nil {
+// applyFlags lets a flag replace the times of the file's schedule with its name.
+func (c *Crons) applyFlags() error {
+	given := map[string]bool{}
+	for _, flag := range c.CronFlags {
+		name, schedule, ok := strings.Cut(flag, "=")
+		if !ok {
+			return errors.New("--cron takes KIND=SCHEDULE")
+		}
+		if given[name] {
+			return fmt.Errorf("--cron names %q twice (use [[cron]] tables, each with a name)", name)
+		}
+		given[name] = true
+		if i := slices.IndexFunc(c.CronEntries, func(e cronEntry) bool { return cmp.Or(e.Name, e.Kind) == name }); i >= 0 {
+			c.CronEntries[i].Schedule = schedule
+		} else {
+			c.CronEntries = append(c.CronEntries, cronEntry{Kind: name, Schedule: schedule})
+		}
+	}
+	return nil
+}
+
+// queue is where the ticks go. Those of a kind that the worker handles must not
+// pile up, unasked, in a queue that it does not serve.
+func (e *cronEntry) queue(p *plan) (string, error) {
+	served := p.config.Queues
+	_, handled := p.handlerOptions[e.Kind]
+	switch {
+	case e.Queue != "" || !handled || len(served) == 0,
+		slices.ContainsFunc(served, func(q worker.Queue) bool { return q.Name == queue.DefaultQueue }):
+		return cmp.Or(e.Queue, queue.DefaultQueue), nil
+	case len(served) == 1:
+		return served[0].Name, nil
+	}
+	return "", errors.New("it names no queue, and the worker serves several (give one in a [[cron]] table)")
+}
+
+func (e *cronEntry) cron(p *plan) (worker.Cron, error) {
+	policy, policyErr := e.Policy.Options()
+	keys, keysErr := e.Keys.Options()
+	name, err := e.queue(p)
+	if err = cmp.Or(err, policyErr, keysErr); err != nil {
 		return worker.Cron{}, err
 	}
-	kind := queue.NewKind[json.RawMessage](e.Kind, append(options, queue.In(cmp.Or(e.Queue, queue.DefaultQueue)))...)
+	kind := queue.NewKind[json.RawMessage](e.Kind, append(policy, queue.In(name))...)
 	cron := worker.Cron{
 		Name: e.Name, Schedule: e.Schedule, Zone: e.Zone, SkipIfLive: e.SkipIfLive,
-		Task: kind.Task(json.RawMessage(cmp.Or(e.Payload, "{}"))),
+		Task: kind.Task(json.RawMessage(cmp.Or(e.Payload, "{}")), keys...),
 	}
 	if e.CatchUp != nil {
 		if *e.CatchUp < 0 {

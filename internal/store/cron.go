@@ -27,6 +27,8 @@ type Schedule struct {
 	Last    int64 `json:"last,omitempty"`
 	// Workers has, for each worker that declares this form, when its word lapses.
 	Workers map[string]int64 `json:"workers"`
+	// Started is when the last of them to start did.
+	Started int64 `json:"started"`
 	// Seen is when a worker last declared it.
 	Seen int64 `json:"seen"`
 }

@@ -47,6 +47,18 @@ func (q *Queue) SetLimits(ctx context.Context, limits Limits) error {
 	return err
 }
 
+// UpdateLimits sets those of the limits that differ from old.
+func (q *Queue) UpdateLimits(ctx context.Context, old, limits Limits) error {
+	values := limits.values()
+	for i, value := range old.values() {
+		if values[i] == value {
+			values[i] = "="
+		}
+	}
+	_, err := q.write(ctx, limitScript, args{}.add("limits", values...))
+	return err
+}
+
 // Declare makes the lease's first call bring the limits of a worker that started
 // at the given time, so that they hold before it claims anything.
 func (l *Lease) Declare(limits Limits, started int64) {

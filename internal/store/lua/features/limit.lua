@@ -13,7 +13,7 @@ feature('limit', function()
 
   local function change(name, value)
     local old = meta[name]
-    if (old or '') == value then return end
+    if (old or '') == value or value == '=' then return end
     set(name, value ~= '' and value)
     set('limit', (meta.rate or meta.concurrency) and 1)
     wakes.look = true
@@ -25,7 +25,7 @@ feature('limit', function()
     if not meta.rate then call('DEL', K.starts) end
   end
 
-  -- replace sets the limits to values, which has '' for none.
+  -- replace sets the limits to values, which has '' for none and '=' for no change.
   function hooks.replace(values)
     for i, name in ipairs(NAMES) do change(name, values[i]) end
   end

@@ -165,7 +165,10 @@ end
 local function finish(refs, how)
   if #refs == 0 then return end
   notify('leave', refs, how)
-  if how == 'cancelled' then through('cancelled', refs) end
+  if how == 'cancelled' then
+    add('cancels', #refs)
+    through('cancelled', refs)
+  end
   if how == 'dead' then
     stamp(K.dead, refs)
     return tally('died', #refs)
