@@ -52,7 +52,7 @@ func (t *trial) timedCount(want int, f func() (int, error)) error {
 
 func listFirstPage(t *trial, dead *dlq.Client) error {
 	err := t.timedCount(min(firstPage, t.n), func() (int, error) {
-		page, err := dead.List(t.ctx, queue.Filter{}, "", firstPage)
+		page, err := dead.TaskPage(t.ctx, queue.Filter{}, "", firstPage)
 		return len(page.Tasks), err
 	})
 	t.value = t.elapsed.Seconds() * 1000

@@ -37,7 +37,7 @@ func (s *server) deadLetters(r *request) (any, error) {
 		return p, nil
 	}
 	cursor, filter := r.Query.Get("after"), p.Search.Filter
-	list := begin(r, func(ctx context.Context) (queue.Page, error) { return s.dead.List(ctx, filter, cursor, pageSize) })
+	list := begin(r, func(ctx context.Context) (queue.Page, error) { return s.dead.TaskPage(ctx, filter, cursor, pageSize) })
 	if r.budget != nil && p.Search.within(r.Queues).Dead > quickSummary {
 		p.Causes = postpone[causes](r)
 	} else {

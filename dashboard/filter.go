@@ -49,6 +49,11 @@ func newSearch(r *request) search {
 	return s
 }
 
+// Narrows reports whether the search can leave out any task of its queues.
+func (s search) Narrows() bool {
+	return slices.ContainsFunc(filterFields, func(name string) bool { return name != "queue" && s.Fields.Has(name) })
+}
+
 // within adds up the queues that the search covers.
 func (s search) within(all []queue.Stats) queue.Stats {
 	return addUp(slices.DeleteFunc(slices.Clone(all), func(q queue.Stats) bool {
@@ -77,8 +82,7 @@ func parseFilter(fields url.Values, now time.Time) (f queue.Filter, err error) {
 	if f.Until, err = parseMoment(fields, "until", now); err != nil {
 		return f, err
 	}
-	_, err = f.Compile()
-	return f, err
+	return f, f.Validate()
 }
 
 func parseMoment(fields url.Values, name string, now time.Time) (time.Time, error) {
@@ -108,12 +112,15 @@ func parseTarget(target url.Values, now time.Time) ([]queue.Filter, error) {
 		if err != nil {
 			return nil, err
 		}
-		return []queue.Filter{f}, f.CheckDeliberate()
+		if len(target) == 0 {
+			return nil, fmt.Errorf("%w: it is empty", queue.ErrBadFilter)
+		}
+		return []queue.Filter{f}, nil
 	}
 	ids := map[string][]string{}
 	for _, selector := range target["task"] {
 		name, id, _ := strings.Cut(selector, "/")
-		// A part that does not decode is empty, which Compile refuses.
+		// A part that does not decode is empty, which Validate refuses.
 		name, _ = url.QueryUnescape(name)
 		id, _ = url.QueryUnescape(id)
 		ids[name] = append(ids[name], id)
@@ -121,7 +128,7 @@ func parseTarget(target url.Values, now time.Time) ([]queue.Filter, error) {
 	var filters []queue.Filter
 	for _, name := range slices.Sorted(maps.Keys(ids)) {
 		f := queue.Filter{Queues: []string{name}, IDs: ids[name]}
-		if _, err := f.Compile(); err != nil {
+		if err := f.Validate(); err != nil {
 			return nil, err
 		}
 		filters = append(filters, f)

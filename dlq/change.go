@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/reboundq/rebound/internal/cause"
+	"github.com/reboundq/rebound/internal/sealed"
 	"github.com/reboundq/rebound/internal/store"
 	"github.com/reboundq/rebound/queue"
 )
@@ -87,7 +88,7 @@ func (c *Client) start(ctx context.Context, f queue.Filter, o Options) (*job, er
 	if o.Limit < 0 {
 		return nil, fmt.Errorf("the limit is %d; it must not be negative", o.Limit)
 	}
-	if err := f.CheckDeliberate(); err != nil {
+	if err := sealed.Tools(c.queue).CheckDeliberate(f); err != nil {
 		return nil, err
 	}
 	s, err := c.selectDead(ctx, f)

@@ -152,7 +152,7 @@ func (l *line) check() error {
 	if l.Cause != "" {
 		f.Causes = []string{l.Cause}
 	}
-	if _, bad := f.Compile(); bad != nil {
+	if bad := f.Validate(); bad != nil {
 		err = cmp.Or(err, errors.New(strings.TrimPrefix(bad.Error(), queue.ErrBadFilter.Error()+": ")))
 	}
 	var s spec.Spec

@@ -8,25 +8,25 @@ import (
 	"github.com/reboundq/rebound/queue"
 )
 
-// All yields the dead tasks that the filter selects, the latest death first.
+// Tasks yields the dead tasks that the filter selects, the latest death first.
 // An error ends the sequence.
-func (c *Client) All(ctx context.Context, f queue.Filter) iter.Seq2[queue.Info, error] {
+func (c *Client) Tasks(ctx context.Context, f queue.Filter) iter.Seq2[queue.Info, error] {
 	return c.queue.Tasks(ctx, queue.Dead, f)
 }
 
-// List is [Client.All] in pages, as [queue.Client.TaskPage] makes them.
-func (c *Client) List(ctx context.Context, f queue.Filter, cursor string, limit int) (queue.Page, error) {
+// TaskPage is [Client.Tasks] in pages, as [queue.Client.TaskPage] makes them.
+func (c *Client) TaskPage(ctx context.Context, f queue.Filter, cursor string, limit int) (queue.Page, error) {
 	return c.queue.TaskPage(ctx, queue.Dead, f, cursor, limit)
 }
 
-// Get returns the dead task with the given id. With an empty queue name it looks
+// Lookup returns the dead task with the given id. With an empty queue name it looks
 // in every queue. The error is a [queue.ErrNotFound] or [queue.ErrAmbiguous].
-func (c *Client) Get(ctx context.Context, queueName, id string) (queue.Info, error) {
+func (c *Client) Lookup(ctx context.Context, queueName, id string) (queue.Info, error) {
 	f := queue.Filter{IDs: []string{id}}
 	if queueName != "" {
 		f.Queues = []string{queueName}
 	}
-	page, err := c.List(ctx, f, "", 2)
+	page, err := c.TaskPage(ctx, f, "", 2)
 	switch {
 	case err != nil:
 		return queue.Info{}, err

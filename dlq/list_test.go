@@ -22,7 +22,7 @@ func TestPagesCoverAllQueuesNewestFirstWhileTasksLeave(t *testing.T) {
 		var got []string
 		var last time.Time
 		for page := (queue.Page{}); page.Next != "" || got == nil; {
-			page = must(d.dead.List(t.Context(), all, page.Next, 275))(t)
+			page = must(d.dead.TaskPage(t.Context(), all, page.Next, 275))(t)
 			for _, task := range page.Tasks {
 				if got != nil && task.DiedAt.After(last) {
 					t.Fatalf("%s comes after an earlier death", task.ID)
@@ -35,7 +35,7 @@ func TestPagesCoverAllQueuesNewestFirstWhileTasksLeave(t *testing.T) {
 		if !slices.Equal(got, want) || len(slices.Compact(slices.Sorted(slices.Values(got)))) != 1650 {
 			t.Errorf("the pages hold %d tasks and the whole list %d, want the same 1650", len(got), len(want))
 		}
-		if _, err := d.dead.List(t.Context(), all, "nonsense", 1); !errors.Is(err, queue.ErrBadFilter) {
+		if _, err := d.dead.TaskPage(t.Context(), all, "nonsense", 1); !errors.Is(err, queue.ErrBadFilter) {
 			t.Errorf("a bad cursor: %v", err)
 		}
 	})
@@ -91,7 +91,7 @@ func TestASearchReadsNoLargePayloadThatItDoesNotNeed(t *testing.T) {
 func TestAnIDInTwoQueuesNeedsItsQueue(t *testing.T) {
 	each(t, func(t *testing.T, d desk) {
 		d.kill(jsonTask(`1`, queue.ID("twin")), jsonTask(`2`, queue.ID("twin"), queue.In("other")))
-		_, getErr := d.dead.Get(t.Context(), "", "twin")
+		_, getErr := d.dead.Lookup(t.Context(), "", "twin")
 		_, replayErr := d.dead.Replay(t.Context(), byID("twin"), dlq.ReplayOptions{})
 		if !errors.Is(getErr, queue.ErrAmbiguous) || !errors.Is(replayErr, queue.ErrAmbiguous) {
 			t.Fatalf("got %v and %v", getErr, replayErr)
@@ -100,7 +100,7 @@ func TestAnIDInTwoQueuesNeedsItsQueue(t *testing.T) {
 		if got := d.get("twin"); got.Queue != "default" {
 			t.Errorf("the dead twin is in %s", got.Queue)
 		}
-		if _, err := d.dead.Get(t.Context(), "other", "twin"); !errors.Is(err, queue.ErrNotFound) {
+		if _, err := d.dead.Lookup(t.Context(), "other", "twin"); !errors.Is(err, queue.ErrNotFound) {
 			t.Errorf("the live twin: %v", err)
 		}
 	})

@@ -78,7 +78,7 @@ func (c *Client) Replay(ctx context.Context, f queue.Filter, o ReplayOptions) (R
 	// Let the selection's millisecond end, so that a task which dies again is past it.
 	time.Sleep(time.Millisecond)
 
-	if !f.Narrows() && !o.DryRun && o.Canary == 0 && r.to == nil {
+	if !r.narrows() && !o.DryRun && o.Canary == 0 && r.to == nil {
 		if err := r.sweep(ctx); err != nil || r.room(1) == 0 {
 			return r.result, err
 		}

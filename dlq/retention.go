@@ -29,8 +29,7 @@ func (r Retention) Validate() error {
 	if r.MaxAge < 0 || r.MaxCount < 0 || r.MaxAge == 0 && r.MaxCount == 0 {
 		return fmt.Errorf("retention needs a positive age or count, and has %v and %d", r.MaxAge, r.MaxCount)
 	}
-	_, err := queue.Filter{Queues: r.Queues}.Compile()
-	return err
+	return queue.Filter{Queues: r.Queues}.Validate()
 }
 
 // Trim applies the retention once, and returns how many tasks it dropped. Any

@@ -37,11 +37,11 @@ var (
 )
 
 func (c *Client) selectDead(ctx context.Context, f queue.Filter) (*selection, error) {
-	matcher, err := f.Compile()
+	search, err := sealed.Tools(c.queue).Search(f)
 	if err != nil {
 		return nil, err
 	}
-	s := &selection{filter: f, search: sealed.Open(matcher)}
+	s := &selection{filter: f, search: search}
 	names, err := c.store.Queues(ctx, s.search.Queues...)
 	if err != nil {
 		return nil, err
@@ -56,6 +56,9 @@ func (c *Client) selectDead(ctx context.Context, f queue.Filter) (*selection, er
 	}
 	return s, s.findNamed(ctx)
 }
+
+// narrows reports whether the filter can leave out any task of its queues.
+func (s *selection) narrows() bool { return s.search.Selects != nil }
 
 // findNamed looks the filter's ids up, which spares a scan.
 func (s *selection) findNamed(ctx context.Context) error {
@@ -126,7 +129,7 @@ func (s *selection) each(ctx context.Context, depth store.Depth, visit func(*par
 }
 
 func (s *selection) count(ctx context.Context) (n int, err error) {
-	if s.filter.Narrows() {
+	if s.narrows() {
 		err = s.each(ctx, store.RecordOnly, func(_ *part, tasks []*store.Entry) error {
 			n += len(tasks)
 			return nil

@@ -117,12 +117,12 @@ func (d desk) holds(name string, ready, dead int) {
 
 func (d desk) get(id string) queue.Info {
 	d.T.Helper()
-	return must(d.dead.Get(d.T.Context(), "", id))(d.T)
+	return must(d.dead.Lookup(d.T.Context(), "", id))(d.T)
 }
 
 func (d desk) ids(f queue.Filter) (ids []string) {
 	d.T.Helper()
-	for task, err := range d.dead.All(d.T.Context(), f) {
+	for task, err := range d.dead.Tasks(d.T.Context(), f) {
 		ids = append(ids, must(task, err)(d.T).ID)
 	}
 	return ids

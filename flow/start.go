@@ -31,7 +31,7 @@ func Start(ctx context.Context, q *queue.Client, g *Graph) (*Flow, error) {
 				tasks = append(tasks, s.task)
 			}
 		}
-		err = q.Through(ctx, tasks, func(ctx context.Context, tasks []queue.Task) error {
+		err = sealed.Tools(q).Through(ctx, tasks, func(ctx context.Context, tasks []queue.Task) error {
 			plan, err := g.plan(sealed.Open(q), steps, tasks)
 			if err != nil {
 				return err

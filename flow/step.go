@@ -16,8 +16,8 @@ import (
 
 var errNoFlow = retry.Permanent(errors.New("the task is not part of a flow"))
 
-// Of returns the flow that a running task belongs to.
-func Of[T any](job *worker.Job[T]) (*Flow, error) {
+// flowOf returns the flow that a running task belongs to.
+func flowOf[T any](job *worker.Job[T]) (*Flow, error) {
 	if id, _ := job.Flow(); id == "" {
 		return nil, errNoFlow
 	}
@@ -32,7 +32,7 @@ func Of[T any](job *worker.Job[T]) (*Flow, error) {
 // The handler can return any error as it is: those that a retry cannot mend are
 // permanent.
 func Result[R, T any](ctx context.Context, job *worker.Job[T], step string) (result R, err error) {
-	f, err := Of(job)
+	f, err := flowOf(job)
 	if err != nil {
 		return result, err
 	}
@@ -56,7 +56,7 @@ func ResultOf[R any](ctx context.Context, f *Flow, step string) (result R, err e
 // earlier step, in the order in which they were added. One that set no result, or
 // was refused as a duplicate, gives the zero R. Errors are as for [Result].
 func Children[R, T any](ctx context.Context, job *worker.Job[T], step string) ([]R, error) {
-	f, err := Of(job)
+	f, err := flowOf(job)
 	if err != nil {
 		return nil, err
 	}
@@ -113,13 +113,13 @@ func (f *Flow) finished(ctx context.Context, step string) (node store.FlowNode, 
 // A child may call Spawn too, which adds to the same step. The tasks pass through
 // the client's middleware. After an error none of them is added.
 func Spawn[T any](ctx context.Context, job *worker.Job[T], tasks ...queue.Task) error {
-	f, err := Of(job)
+	f, err := flowOf(job)
 	if err != nil || len(tasks) == 0 {
 		return err
 	}
 	_, step := job.Flow()
 	parent, at := sealed.Open(job.Attempt), f.flow.Address(step, true)
-	return parent.Client().Through(ctx, slices.Clone(tasks), func(_ context.Context, tasks []queue.Task) error {
+	return sealed.Tools(parent.Client()).Through(ctx, slices.Clone(tasks), func(_ context.Context, tasks []queue.Task) error {
 		for i, task := range tasks {
 			if err := task.Err(); err != nil {
 				return retry.Permanent(fmt.Errorf("child %d: %w", i, err))

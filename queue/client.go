@@ -26,9 +26,9 @@ type sealedStore = sealed.Box[*store.Store]
 // should have one.
 type Client struct {
 	sealedStore
-	store      *store.Store
-	enqueue    Handler[[]Task]
-	middleware []Middleware[[]Task]
+	sealedTools
+	store   *store.Store
+	enqueue Handler[[]Task]
 }
 
 // connection is what options say about a Client.
@@ -108,8 +108,8 @@ func (conn *connection) open(ctx context.Context, client redis.UniversalClient) 
 			return nil, err
 		}
 	}
-	c := &Client{sealedStore: sealed.Seal(st), store: st, middleware: conn.middleware}
-	c.enqueue = Chain(c.send, conn.middleware...)
+	c := &Client{sealedStore: sealed.Seal(st), sealedTools: sealed.Lend(tools{conn.middleware}), store: st}
+	c.enqueue = chain(c.send, conn.middleware...)
 	return c, nil
 }
 

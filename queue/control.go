@@ -28,7 +28,7 @@ func (c *Client) Cancel(ctx context.Context, f Filter, states ...State) (int, er
 		return 0, err
 	}
 	// What is enqueued later is left alone, or producers could keep this going.
-	if bound := c.Now().Add(time.Second); f.CheckDeliberate() == nil && f.Until.IsZero() && bound.After(f.Since) {
+	if bound := c.Now().Add(time.Second); f.checkDeliberate() == nil && f.Until.IsZero() && bound.After(f.Since) {
 		f.Until = bound
 	}
 	// A task may move to a state that a pass has been through. But among given states
@@ -69,7 +69,7 @@ func statesAmong(action string, given []State, allowed ...State) ([]State, error
 // change applies a call to the selected tasks, in batches. It selects them all
 // first, since a change moves other tasks.
 func (c *Client) change(ctx context.Context, f Filter, states []State, apply func(*store.Queue, context.Context, []string) (int, error)) (changed int, err error) {
-	if err := f.CheckDeliberate(); err != nil {
+	if err := f.checkDeliberate(); err != nil {
 		return 0, err
 	}
 	selected, seen := map[string][]string{}, map[[2]string]bool{}
@@ -99,12 +99,12 @@ func (c *Client) change(ctx context.Context, f Filter, states []State, apply fun
 // selectLive visits the selected tasks. Those named by id are looked up, which
 // finds one however fast it moves.
 func (c *Client) selectLive(ctx context.Context, f Filter, states []State, visit func(Info)) error {
-	m, err := f.Compile()
+	m, err := f.compile()
 	if err != nil {
 		return err
 	}
 	if f.IDs != nil {
-		return c.selectNamed(ctx, f, func(task Info) bool { return slices.Contains(states, task.State) && m.Match(&task) }, visit)
+		return c.selectNamed(ctx, f, func(task Info) bool { return slices.Contains(states, task.State) && m.match(&task) }, visit)
 	}
 	for _, state := range states {
 		for task, err := range c.Tasks(ctx, state, f) {

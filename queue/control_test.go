@@ -116,6 +116,20 @@ func TestCancellingARunningTaskCancelsItsContextAndIsNoFailure(t *testing.T) {
 	})
 }
 
+func TestOnlyACancelCancelsThoughAHandlerReturnsTheSameError(t *testing.T) {
+	t.Parallel()
+	if !errors.Is(worker.ErrCancelled, queue.ErrCancelled) {
+		t.Error("there are two errors for a cancelled task")
+	}
+	rig.Each(t, func(_ *testing.T, r *rig.Rig) {
+		// As a handler does that has waited for another task.
+		w, _ := noteWorker(r, func(context.Context, string) error { return queue.ErrCancelled })
+		ids := r.Put(note.Task("x", queue.MaxRetries(0)))
+		r.Start(w)
+		r.Await(ids[0], queue.Dead)
+	})
+}
+
 func TestACancelCatchesTasksThatKeepMoving(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t, redistest.Real(t))

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/reboundq/rebound/internal/sealed"
 	"github.com/reboundq/rebound/internal/spec"
 	"github.com/reboundq/rebound/internal/store"
 )
@@ -39,16 +38,16 @@ type Filter struct {
 	All bool
 }
 
-// Narrows reports whether the filter can leave out any task of its queues.
-func (f Filter) Narrows() bool {
+// narrows reports whether the filter can leave out any task of its queues.
+func (f Filter) narrows() bool {
 	return f.IDs != nil || f.Kinds != nil || f.Keys != nil || f.Reasons != nil || f.Causes != nil ||
 		f.Errors != nil || f.Where != nil || !f.Since.IsZero() || !f.Until.IsZero()
 }
 
-// CheckDeliberate refuses a filter that selects every task without saying so,
+// checkDeliberate refuses a filter that selects every task without saying so,
 // which is what a forgotten field looks like. Calls that change tasks use it.
-func (f Filter) CheckDeliberate() error {
-	if f.All || f.Queues != nil || f.Narrows() {
+func (f Filter) checkDeliberate() error {
+	if f.All || f.Queues != nil || f.narrows() {
 		return nil
 	}
 	return fmt.Errorf("%w: it is empty (set All to select every task)", ErrBadFilter)
@@ -57,12 +56,8 @@ func (f Filter) CheckDeliberate() error {
 // ErrBadFilter means that a [Filter] has an empty or mistyped value.
 var ErrBadFilter = errors.New("bad filter")
 
-type sealedSearch = sealed.Box[*store.Search]
-
-// Matcher is a checked [Filter], ready to test many tasks. It is safe for
-// concurrent use.
-type Matcher struct {
-	sealedSearch
+// matcher is a checked [Filter], ready to test many tasks.
+type matcher struct {
 	filter     Filter
 	ids        map[string]bool
 	errors     []string
@@ -74,9 +69,15 @@ var (
 	reasons      = []Reason{Exhausted, Permanent, Elapsed, Crashed, UnknownKind, Undecodable}
 )
 
-// Compile checks the filter. The error is an [ErrBadFilter] that names the value.
-func (f Filter) Compile() (*Matcher, error) {
-	m := &Matcher{filter: f, ids: map[string]bool{}}
+// Validate returns an [ErrBadFilter] that names each empty or mistyped value. Every
+// call that takes a filter does this check itself.
+func (f Filter) Validate() error {
+	_, err := f.compile()
+	return err
+}
+
+func (f Filter) compile() (*matcher, error) {
+	m := &matcher{filter: f, ids: map[string]bool{}}
 	err := errors.Join(
 		eachValue("id", f.IDs, func(what, id string) error {
 			m.ids[id] = true
@@ -113,28 +114,31 @@ func (f Filter) Compile() (*Matcher, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrBadFilter, err)
 	}
-	m.sealedSearch = sealed.Seal(m.search())
 	return m, nil
 }
 
 // search is the filter as the store applies it.
-func (m *Matcher) search() *store.Search {
+func (f Filter) search() (*store.Search, error) {
+	m, err := f.compile()
+	if err != nil {
+		return nil, err
+	}
 	distinct := func(values []string) []string { return slices.Compact(slices.Sorted(slices.Values(values))) }
-	s := &store.Search{Queues: distinct(m.filter.Queues), IDs: distinct(m.filter.IDs), Since: m.filter.Since.UnixMilli()}
+	s := &store.Search{Queues: distinct(f.Queues), IDs: distinct(f.IDs), Since: f.Since.UnixMilli()}
 	if m.errors != nil {
 		s.Needs = store.WithHistory
 	}
 	if m.conditions != nil {
 		s.Needs = store.WithPayload
 	}
-	if m.filter.Narrows() {
+	if f.narrows() {
 		s.Selects = func(found store.Found, read store.Depth) bool {
 			task := describe(found)
 			return m.matchRecord(&task) &&
 				(read < store.WithHistory || m.matchError(task.Error)) && (read < store.WithPayload || m.matchPayload(&task))
 		}
 	}
-	return s
+	return s, nil
 }
 
 // eachValue passes the values of one field to take, and refuses blank ones.
@@ -153,12 +157,12 @@ func eachValue[T ~string](what string, values []T, take func(what string, value 
 	return nil
 }
 
-// Match reports whether the filter selects the task.
-func (m *Matcher) Match(task *Info) bool {
+// match reports whether the filter selects the task.
+func (m *matcher) match(task *Info) bool {
 	return m.matchRecord(task) && m.matchError(task.Error) && m.matchPayload(task)
 }
 
-func (m *Matcher) matchRecord(task *Info) bool {
+func (m *matcher) matchRecord(task *Info) bool {
 	f, at := &m.filter, task.EnqueuedAt
 	if task.State == Dead {
 		at = task.DiedAt
@@ -173,7 +177,7 @@ func among[T comparable](values []T, value T) bool {
 	return values == nil || slices.Contains(values, value)
 }
 
-func (m *Matcher) matchError(text string) bool {
+func (m *matcher) matchError(text string) bool {
 	if m.errors == nil {
 		return true
 	}
@@ -181,7 +185,7 @@ func (m *Matcher) matchError(text string) bool {
 	return slices.ContainsFunc(m.errors, func(piece string) bool { return strings.Contains(text, piece) })
 }
 
-func (m *Matcher) matchPayload(task *Info) bool {
+func (m *matcher) matchPayload(task *Info) bool {
 	for _, c := range m.conditions {
 		if task.Binary || !c.holds(task.Payload) {
 			return false

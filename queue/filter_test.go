@@ -14,11 +14,11 @@ import (
 
 func filterMatches(t rapid.TB, f queue.Filter, task queue.Info) bool {
 	t.Helper()
-	m, err := f.Compile()
+	match, err := queue.Matcher(f)
 	if err != nil {
 		t.Fatalf("%+v: %v", f, err)
 	}
-	return m.Match(&task)
+	return match(&task)
 }
 
 func TestAFilterNeedsEveryFieldAndAnyValueOfEach(t *testing.T) {
@@ -96,7 +96,7 @@ func TestAnEmptyOrMistypedFilterValueIsRefused(t *testing.T) {
 		"no time":        {{Since: time.Unix(2, 0), Until: time.Unix(1, 0)}},
 	} {
 		for _, f := range filters {
-			if _, err := f.Compile(); !errors.Is(err, queue.ErrBadFilter) || !strings.Contains(err.Error(), want) {
+			if err := f.Validate(); !errors.Is(err, queue.ErrBadFilter) || !strings.Contains(err.Error(), want) {
 				t.Errorf("%+v: %v, want an error with %q", f, err, want)
 			}
 		}
@@ -107,13 +107,13 @@ func FuzzWhere(f *testing.F) {
 	f.Add("a.b=1e3", `{"a":{"b":1000}}`)
 	f.Add(`a\.b="x"`, `{"a.b":"x"}`)
 	f.Fuzz(func(t *testing.T, where, payload string) {
-		m, err := queue.Filter{Where: []string{where}}.Compile()
+		match, err := queue.Matcher(queue.Filter{Where: []string{where}})
 		if err != nil {
 			return
 		}
-		if m.Match(&queue.Info{Payload: []byte(`{}`)}) || m.Match(&queue.Info{Payload: []byte(payload), Binary: true}) {
+		if match(&queue.Info{Payload: []byte(`{}`)}) || match(&queue.Info{Payload: []byte(payload), Binary: true}) {
 			t.Errorf("%q matches a payload that has no fields", where)
 		}
-		m.Match(&queue.Info{Payload: []byte(payload)})
+		match(&queue.Info{Payload: []byte(payload)})
 	})
 }

@@ -81,7 +81,19 @@ type Info struct {
 	Cause  string
 	DiedAt time.Time
 
-	Work
+	// Flow is the id of the task's flow, if it has one, and Step the name of the
+	// step that it is, or is a child of.
+	Flow, Step string
+	// CycleCount is 1 unless the handler has asked for more cycles.
+	CycleCount int
+	// Progress is set for a running task whose handler reports it.
+	Progress Progress
+	// EndedAt is set for a task that is [Done] or [Cancelled], which has no payload
+	// or attempts any more. Result is nil if it has none, and JSON unless
+	// BinaryResult is set; see [ResultOf].
+	EndedAt      time.Time
+	Result       []byte
+	BinaryResult bool
 }
 
 // Attempt is one failed try at a task.
@@ -119,7 +131,7 @@ func describe(found store.Found) Info {
 	if r.Edits > 0 {
 		info.OriginalPayload = []byte(r.Original)
 	}
-	info.Work = describeWork(found)
+	info.describeWork(found)
 	if info.State == Scheduled || info.State == Retrying {
 		info.DueAt = instant(found.Score)
 	}

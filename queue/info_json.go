@@ -58,7 +58,7 @@ func (i Info) MarshalJSON() ([]byte, error) {
 		i.ID, i.Queue, i.Kind, i.State, payload, binary, original, i.Headers, i.IdempotencyKey,
 		i.Key, i.Ordered, i.Unique, i.UniqueFor.Milliseconds(), i.RetryCount, maxRetries, i.Timeout.Milliseconds(), policyAsJSON(i.Policy),
 		i.Replays, i.EnqueuedAt, i.DueAt, i.Worker, i.Reason, i.Error, i.Cause, i.DiedAt,
-		append([]Attempt{}, i.Attempts...), i.asJSON(),
+		append([]Attempt{}, i.Attempts...), i.workAsJSON(),
 	})
 }
 

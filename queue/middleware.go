@@ -12,8 +12,8 @@ type Handler[T any] func(ctx context.Context, subject T) error
 // Middleware wraps a Handler, to act before and after it.
 type Middleware[T any] func(next Handler[T]) Handler[T]
 
-// Chain wraps handler in middleware, the first outermost.
-func Chain[T any](handler Handler[T], middleware ...Middleware[T]) Handler[T] {
+// chain wraps handler in middleware, the first outermost.
+func chain[T any](handler Handler[T], middleware ...Middleware[T]) Handler[T] {
 	for _, wrap := range slices.Backward(middleware) {
 		handler = wrap(handler)
 	}

@@ -31,7 +31,8 @@ const (
 var (
 	// ErrDead means that the task is in the dead-letter queue.
 	ErrDead = errors.New("the task is dead")
-	// ErrCancelled means that the task was cancelled, or skipped by its flow.
+	// ErrCancelled means that the task was cancelled, or skipped by its flow. It is
+	// also the cause with which the context of a cancelled task's handler ends.
 	ErrCancelled = errors.New("the task was cancelled")
 )
 
@@ -68,34 +69,17 @@ type Progress struct {
 	Message string `json:"message,omitzero"`
 }
 
-// Work is the part of an [Info] that tells of a task's flow, loop and result.
-type Work struct {
-	// Flow is the id of the task's flow, if it has one, and Step the name of the
-	// step that it is, or is a child of.
-	Flow, Step string
-	// CycleCount is 1 unless the handler has asked for more cycles.
-	CycleCount int
-	// Progress is set for a running task whose handler reports it.
-	Progress Progress
-	// EndedAt is set for a task that is [Done] or [Cancelled], which has no payload
-	// or attempts any more. Result is nil if it has none, and JSON unless
-	// BinaryResult is set; see [ResultOf].
-	EndedAt      time.Time
-	Result       []byte
-	BinaryResult bool
-}
-
-func describeWork(found store.Found) Work {
+// describeWork sets what tells of the task's flow, loop and result.
+func (i *Info) describeWork(found store.Found) {
 	flow, step, _ := found.Step.Parse()
-	w := Work{Flow: flow.ID, Step: step, CycleCount: found.Cycles + 1, Progress: Progress(found.Progress)}
+	i.Flow, i.Step, i.CycleCount, i.Progress = flow.ID, step, found.Cycles+1, Progress(found.Progress)
 	if e := found.Ending; e != nil {
-		w.EndedAt, w.Result, w.BinaryResult = instant(e.EndedAt), e.Result.Data(), e.Result.Binary()
+		i.EndedAt, i.Result, i.BinaryResult = instant(e.EndedAt), e.Result.Data(), e.Result.Binary()
 	}
-	return w
 }
 
-// workJSON is a Work as the commands print it. A result that is not JSON becomes a
-// string, and the encoding says "text" or "base64".
+// workJSON is those fields as the commands print them. A result that is not JSON
+// becomes a string, and the encoding says "text" or "base64".
 type workJSON struct {
 	Flow       string          `json:"flow,omitzero"`
 	Step       string          `json:"step,omitzero"`
@@ -106,16 +90,16 @@ type workJSON struct {
 	Encoding   string          `json:"result_encoding,omitzero"`
 }
 
-func (w Work) asJSON() workJSON {
-	j := workJSON{Flow: w.Flow, Step: w.Step, Progress: w.Progress, EndedAt: w.EndedAt, Result: w.Result}
-	if w.CycleCount > 1 {
-		j.CycleCount = w.CycleCount
+func (i Info) workAsJSON() workJSON {
+	j := workJSON{Flow: i.Flow, Step: i.Step, Progress: i.Progress, EndedAt: i.EndedAt, Result: i.Result}
+	if i.CycleCount > 1 {
+		j.CycleCount = i.CycleCount
 	}
-	if w.BinaryResult && utf8.Valid(w.Result) {
-		j.Result, _ = json.Marshal(string(w.Result)) //nolint:errchkjson // text always encodes
+	if i.BinaryResult && utf8.Valid(i.Result) {
+		j.Result, _ = json.Marshal(string(i.Result)) //nolint:errchkjson // text always encodes
 		j.Encoding = "text"
-	} else if w.BinaryResult {
-		j.Result, _ = json.Marshal(w.Result) //nolint:errchkjson // bytes always encode
+	} else if i.BinaryResult {
+		j.Result, _ = json.Marshal(i.Result) //nolint:errchkjson // bytes always encode
 		j.Encoding = "base64"
 	}
 	return j
@@ -178,11 +162,4 @@ func Call[R any](ctx context.Context, c *Client, task Task) (result R, err error
 		return result, err
 	}
 	return ResultOf[R](info)
-}
-
-// Through passes tasks through the client's middleware (see [Use]) to last, in
-// place of an enqueue. It is for code that stores tasks in another way, as package
-// flow does.
-func (c *Client) Through(ctx context.Context, tasks []Task, last Handler[[]Task]) error {
-	return Chain(last, c.middleware...)(ctx, tasks)
 }

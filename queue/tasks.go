@@ -8,7 +8,6 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/reboundq/rebound/internal/sealed"
 	"github.com/reboundq/rebound/internal/store"
 )
 
@@ -73,9 +72,9 @@ func (c *Client) list(ctx context.Context, state State, f Filter, after store.Bo
 	if !slices.Contains(states, state) {
 		return fmt.Errorf("%w: the state %q is none of %s", ErrBadFilter, state, states)
 	}
-	m, err := f.Compile()
+	search, err := f.search()
 	if err != nil {
 		return err
 	}
-	return c.store.List(ctx, store.Listing{Search: sealed.Open(m), State: string(state), After: after}, visit)
+	return c.store.List(ctx, store.Listing{Search: search, State: string(state), After: after}, visit)
 }

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"sync"
 	"time"
+
+	"github.com/reboundq/rebound/queue"
 )
 
 // The causes with which a worker cancels a handler; see [context.Cause].
@@ -13,8 +15,8 @@ var (
 	// its task is handed back without using a retry.
 	ErrShutdown = errors.New("the worker is shutting down")
 	// ErrCancelled means that an operator cancelled the task. If the handler
-	// returns an error, the task ends, and that is no failure.
-	ErrCancelled = errors.New("the task was cancelled")
+	// returns an error, the task ends, and that is no failure. It is [queue.ErrCancelled].
+	ErrCancelled = queue.ErrCancelled
 	// ErrLeaseLost means that another worker has the task now. What the handler
 	// returns is ignored.
 	ErrLeaseLost = errors.New("the worker lost its lease on the task")

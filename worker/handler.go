@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/reboundq/rebound/internal/sealed"
 	"github.com/reboundq/rebound/internal/store"
@@ -75,8 +76,8 @@ func (e undecodableError) Unwrap() error { return e.error }
 // Handle makes run the handler of a kind. Call it before [Worker.Run], which
 // returns any mistake made here.
 //
-// The context ends at the task's timeout, and with the cause [ErrShutdown] or
-// [ErrLeaseLost]. The task keeps its slot until run returns.
+// The context ends at the task's timeout, and with the cause [ErrShutdown],
+// [ErrCancelled] or [ErrLeaseLost]. The task keeps its slot until run returns.
 func Handle[T any](w *Worker, kind queue.Kind[T], run func(context.Context, *Job[T]) error, opts ...HandlerOption) {
 	w.register(kind.Name(), func() (*handler, error) {
 		s := sealed.Open(kind)
@@ -89,13 +90,16 @@ func Handle[T any](w *Worker, kind queue.Kind[T], run func(context.Context, *Job
 			return nil, errors.New("the handler is nil")
 		}
 		h := &handler{queue: s.Queue, settings: s.Or(w.defaults), keep: s.Keep, maxCycles: cmp.Or(s.MaxCycles, queue.DefaultMaxCycles)}
-		h.run = queue.Chain(func(ctx context.Context, a *Attempt) error {
+		h.run = func(ctx context.Context, a *Attempt) error {
 			job := &Job[T]{Attempt: a}
 			if err := kind.Decode(a.Payload, &job.Payload); err != nil {
 				return undecodableError{fmt.Errorf("the payload does not fit kind %q: %w", a.Kind, err)}
 			}
 			return run(ctx, job)
-		}, w.config.Middleware...)
+		}
+		for _, wrap := range slices.Backward(w.config.Middleware) {
+			h.run = wrap(h.run)
+		}
 		for _, opt := range opts {
 			if opt.set == nil {
 				return nil, errors.New("an option is empty")

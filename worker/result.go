@@ -91,11 +91,8 @@ func (a *Attempt) SetResult(result any) error {
 }
 
 // WantsResult reports whether anyone has asked for the task's result: it has a
-// [queue.Keep], or belongs to a flow.
-func (a *Attempt) WantsResult() bool {
-	t := sealed.Open(a)
-	return t != nil && t.watched()
-}
+// [queue.Keep], or belongs to a flow. It is for the HTTP and shell handlers.
+func (t *task) WantsResult() bool { return t != nil && t.watched() }
 
 // Flow returns the id of the task's flow and the name of the step that it is, or
 // is a child of. Outside a flow both are empty.

@@ -32,7 +32,7 @@ type listCommand struct {
 func (c *listCommand) Run(ctx context.Context, app *cli.App) error {
 	return c.with(ctx, app, func(d *dlq.Client, f queue.Filter) error {
 		table := app.Out.Table("ID", "QUEUE", "KIND", "DIED", "REASON", "CAUSE", "ERROR")
-		for t, err := range d.All(ctx, f) {
+		for t, err := range d.Tasks(ctx, f) {
 			if err == nil && c.Reached(app, table) {
 				break
 			}
@@ -91,7 +91,7 @@ func (c *showCommand) Run(ctx context.Context, app *cli.App) error {
 		return err
 	}
 	defer q.Close()
-	task, err := dlq.New(q).Get(ctx, c.Queue, c.ID)
+	task, err := dlq.New(q).Lookup(ctx, c.Queue, c.ID)
 	if err != nil {
 		return err
 	}

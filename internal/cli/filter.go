@@ -33,7 +33,7 @@ func (f *Filter) Build(ids []string, now time.Time) (queue.Filter, error) {
 		Causes: orNil(f.Cause), Errors: orNil(f.Error), Where: orNil(f.Where),
 		Since: f.Since.at(now), Until: f.Until.at(now),
 	}
-	if _, err := filter.Compile(); err != nil {
+	if err := filter.Validate(); err != nil {
 		return filter, usageError{err}
 	}
 	return filter, nil

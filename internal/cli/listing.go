@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"reflect"
 	"strings"
 	"time"
 )
@@ -15,7 +16,7 @@ type Selection struct {
 
 // CheckDeliberate refuses a change to every task that does not say so with all.
 func (s *Selection) CheckDeliberate(verb string, all bool) error {
-	if f, err := s.Filter.Build(s.IDs, time.Now()); err == nil && !all && f.CheckDeliberate() != nil {
+	if f, err := s.Filter.Build(s.IDs, time.Now()); err == nil && !all && reflect.ValueOf(f).IsZero() {
 		return Usagef("say which tasks to %s: give ids, a filter or --all", verb)
 	}
 	return nil

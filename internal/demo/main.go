@@ -94,7 +94,7 @@ func (d *demo) play(ctx context.Context) error {
 
 	fmt.Println("\nList the dead-letter queue.")
 	dead, emails := dlq.New(d.queue), queue.Filter{Kinds: []string{sendEmail.Name()}}
-	for task, err := range dead.All(ctx, emails) {
+	for task, err := range dead.Tasks(ctx, emails) {
 		if err != nil {
 			return err
 		}

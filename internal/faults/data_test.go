@@ -47,7 +47,7 @@ func TestAMissingOrGarbledRecordIsReportedOnceAndStopsNothing(t *testing.T) {
 			t.Errorf("task %s is in the log %d times", id, n)
 		}
 	}
-	page, err := dlq.New(s.Client).List(t.Context(), queue.Filter{Reasons: []queue.Reason{queue.Undecodable}}, "", 10)
+	page, err := dlq.New(s.Client).TaskPage(t.Context(), queue.Filter{Reasons: []queue.Reason{queue.Undecodable}}, "", 10)
 	if err != nil || len(page.Tasks) != 2 {
 		t.Errorf("%d tasks are dead as undecodable: %v", len(page.Tasks), err)
 	}

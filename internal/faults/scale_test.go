@@ -81,7 +81,7 @@ func TestAnOperatorsBulkWorkIsShortCallsAndSafeToInterrupt(t *testing.T) {
 
 	check := watchCalls(t, r.Server)
 	dead, all, listed := dlq.New(r.Client), queue.Filter{All: true}, 0
-	for _, err := range dead.All(t.Context(), all) {
+	for _, err := range dead.Tasks(t.Context(), all) {
 		must(t, err)
 		listed++
 	}

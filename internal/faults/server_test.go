@@ -275,7 +275,7 @@ func TestNoCallerSeesAScriptFlush(t *testing.T) {
 		id := s.Put(faults.Planned.Task(plan, queue.ID(fmt.Sprint("dies", round))))[0]
 		filter := queue.Filter{IDs: []string{id}}
 		s.Await(id, queue.Dead)
-		_, list := dead.List(ctx, filter, "", 10)
+		_, list := dead.TaskPage(ctx, filter, "", 10)
 		_, summary := dead.Summary(ctx, filter)
 		_, edit := dead.Edit(ctx, filter, dlq.Edit{NewKey: true}, dlq.Options{})
 		_, replay := dead.Replay(ctx, filter, dlq.ReplayOptions{})

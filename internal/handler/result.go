@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"unicode/utf8"
 
+	"github.com/reboundq/rebound/internal/sealed"
 	"github.com/reboundq/rebound/retry"
 	"github.com/reboundq/rebound/worker"
 )
@@ -15,7 +16,7 @@ import (
 func (f Func) Run(ctx context.Context, job *worker.Job[[]byte]) error {
 	output, err := f(ctx, job)
 	switch {
-	case err != nil || !job.WantsResult():
+	case err != nil || !sealed.Open(job).WantsResult():
 		return err
 	case output.Cut != nil:
 		return retry.Permanent(fmt.Errorf("it ran, but its output is not whole: %w", output.Cut))
