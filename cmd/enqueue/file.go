@@ -34,6 +34,7 @@ func (c *command) enqueueFile(ctx context.Context, app *cli.App, q *queue.Client
 
 	var done account
 	var tasks []queue.Task
+	var array bool // the latest line holds one
 	for lines, err := range jsonl.Batches(ctx, input, queue.MaxPayload) {
 		if err != nil {
 			return done.stop(err)
@@ -46,6 +47,7 @@ func (c *command) enqueueFile(ctx context.Context, app *cli.App, q *queue.Client
 		var printErr error
 		for i, line := range lines {
 			done.add(line.Number, failures[i])
+			array = line.Data[0] == '['
 			if failures[i] == nil {
 				printErr = c.print(app, ids[i], line.Number)
 			}
@@ -58,6 +60,10 @@ func (c *command) enqueueFile(ctx context.Context, app *cli.App, q *queue.Client
 		}
 	}
 	cli.Notef("enqueued %s", cli.Count(done.enqueued, "task"))
+	if done.enqueued == 1 && array {
+		// An array is a good payload, so this cannot be an error.
+		cli.Notef("note: its payload is the whole array; %s", jsonl.ArrayHint)
+	}
 	return nil
 }
 
@@ -67,7 +73,11 @@ func appendTasks(tasks []queue.Task, lines []jsonl.Line, model queue.Task) ([]qu
 		task := model.WithPayload(line.Data)
 		if err := task.Err(); err != nil {
 			if _, ok := errors.AsType[*json.SyntaxError](err); ok {
-				err = fmt.Errorf("%w (each line must hold one whole JSON value)", err)
+				hint := "each line must hold one whole JSON value"
+				if line.Data[0] == '[' {
+					hint += "; " + jsonl.ArrayHint
+				}
+				err = fmt.Errorf("%w (%s)", err, hint)
 			}
 			return tasks, &jsonl.LineError{Line: line.Number, Err: err}
 		}

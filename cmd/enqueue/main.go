@@ -24,6 +24,9 @@ type command struct {
 	Delay *cli.Duration `xor:"start" placeholder:"DURATION" help:"Start no sooner than this from now."`
 	At    *cli.Time     `xor:"start" placeholder:"TIME" help:"Start no sooner than this: RFC 3339, or a local date and time."`
 
+	WaitReplicas        cli.Positive `placeholder:"N" help:"Succeed only once N replicas have the task."`
+	WaitReplicasTimeout cli.Duration `default:"5s" placeholder:"DURATION" help:"How long to wait for them (built in: ${default})."`
+
 	Keys   cli.Keys   `embed:"" group:"Keys"`
 	Result Result     `embed:""`
 	Policy cli.Policy `embed:"" group:"Policy (else the worker's)"`
@@ -52,6 +55,9 @@ func (c *command) Run(ctx context.Context, app *cli.App) error {
 	if c.File != "" && c.Keys.Unique != "" {
 		return cli.Usagef("--unique and --file can't be used together, since every line but the first would be refused")
 	}
+	if c.WaitReplicasTimeout.Duration == 0 {
+		return cli.Usagef("--wait-replicas-timeout must be more than 0")
+	}
 	options, err := c.options()
 	if err != nil {
 		return err
@@ -68,7 +74,11 @@ func (c *command) Run(ctx context.Context, app *cli.App) error {
 		cli.Notef("the payload is {}, since none was given; standard input is read only with --file -")
 	}
 
-	q, err := app.Open(ctx)
+	var connection []queue.Option
+	if c.WaitReplicas > 0 {
+		connection = append(connection, queue.WaitForReplicas(int(c.WaitReplicas), c.WaitReplicasTimeout.Duration))
+	}
+	q, err := app.Open(ctx, connection...)
 	if err != nil {
 		return err
 	}
@@ -77,6 +87,9 @@ func (c *command) Run(ctx context.Context, app *cli.App) error {
 		return c.enqueueFile(ctx, app, q, task)
 	}
 	id, err := q.Enqueue(ctx, task)
+	if errors.Is(err, queue.ErrNotReplicated) {
+		return fmt.Errorf("%w (task %s is stored and will run, unless a failover loses it)", err, id)
+	}
 	if errors.Is(err, queue.ErrUnknownOutcome) {
 		return fmt.Errorf("%w (\"rebound task %s\" finds it if it was stored and has not yet run)", err, id)
 	}

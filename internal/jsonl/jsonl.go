@@ -24,6 +24,9 @@ const (
 	lineSlack = 1024
 )
 
+// ArrayHint is for a file that may be one JSON array, in place of JSON Lines.
+const ArrayHint = "if the file is one JSON array, put each element on a line with jq -c '.[]'"
+
 // Line is a line that is not blank, without the white space around it.
 type Line struct {
 	Number int    // counted from 1, blank lines included
@@ -81,7 +84,13 @@ type splitter struct {
 
 func (s *splitter) split(maxLine int) error {
 	defer s.flush()
-	tooLong := fmt.Errorf("longer than the limit of %d bytes", maxLine)
+	tooLong := func(number int) error {
+		err := fmt.Errorf("longer than the limit of %d bytes", maxLine)
+		if number == 1 {
+			err = fmt.Errorf("%w (%s)", err, ArrayHint)
+		}
+		return &LineError{number, err}
+	}
 	lines := bufio.NewScanner(Text(bufio.NewReaderSize(s, readSize)))
 	lines.Buffer(nil, maxLine+lineSlack)
 	number := 1
@@ -93,7 +102,7 @@ func (s *splitter) split(maxLine int) error {
 		case len(data) == 0:
 			continue
 		case len(data) > maxLine:
-			return &LineError{number, tooLong}
+			return tooLong(number)
 		case !utf8.Valid(data):
 			return &LineError{number, errors.New("not valid UTF-8 (save the file as UTF-8)")}
 		}
@@ -104,7 +113,7 @@ func (s *splitter) split(maxLine int) error {
 	}
 	switch err := lines.Err(); {
 	case errors.Is(err, bufio.ErrTooLong):
-		return &LineError{number, tooLong}
+		return tooLong(number)
 	case err != nil:
 		return &LineError{number, err}
 	}
