@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/reboundq/rebound/internal/cli"
 	"github.com/reboundq/rebound/queue"
@@ -16,7 +17,7 @@ type runNowCommand struct {
 
 func (c *runNowCommand) Run(ctx context.Context, app *cli.App) error {
 	return c.run(ctx, app, c.States, action{
-		verb: "run now", field: "moved", format: "made %s due now",
+		verb: "run now", field: "moved", format: "made %s due now", dryFormat: "would make %s due now",
 		states: []queue.State{queue.Retrying, queue.Scheduled}, apply: (*queue.Client).RunNow,
 	})
 }
@@ -28,7 +29,7 @@ type cancelCommand struct {
 
 func (c *cancelCommand) Run(ctx context.Context, app *cli.App) error {
 	return c.run(ctx, app, c.States, action{
-		verb: "cancel", field: "cancelled", format: "cancelled %s",
+		verb: "cancel", field: "cancelled", format: "cancelled %s", dryFormat: "would cancel %s",
 		states: liveStates, apply: (*queue.Client).Cancel,
 	})
 }
@@ -36,52 +37,77 @@ func (c *cancelCommand) Run(ctx context.Context, app *cli.App) error {
 // liveChange is what the commands that change live tasks share.
 type liveChange struct {
 	cli.Selection
-	All bool `help:"Take every task, where no id or filter is given."`
-	Yes bool `short:"y" help:"Do not ask."`
+	All    bool `help:"Take every task, where no id or filter is given."`
+	DryRun bool `help:"Count the tasks and change nothing."`
+	Yes    bool `short:"y" help:"Do not ask."`
 }
 
-// action is one such change. field and format are for printing its count.
+// action is one such change. field and the formats are for printing its count.
 type action struct {
-	verb, field, format string
-	states              []queue.State // all that it reaches
-	apply               func(*queue.Client, context.Context, queue.Filter, ...queue.State) (int, error)
+	verb, field, format, dryFormat string
+	states                         []queue.State // all that it reaches
+	apply                          func(*queue.Client, context.Context, queue.Filter, ...queue.State) (int, error)
 }
 
 // run applies a change and prints how many tasks it took, after a failure too.
 func (c *liveChange) run(ctx context.Context, app *cli.App, states []queue.State, a action) error {
 	if len(states) > 0 {
-		c.All, a.states = true, states
+		c.All, a.states = true, slices.Compact(slices.Sorted(slices.Values(states)))
 	}
 	if err := c.CheckDeliberate(a.verb, c.All); err != nil {
 		return err
 	}
 	return c.Filter.With(ctx, app, c.IDs, func(q *queue.Client, f queue.Filter) error {
 		f.All = c.All
-		if len(c.IDs) == 0 && !c.Yes {
-			if err := a.confirm(ctx, q, f); err != nil {
+		var n int
+		var err error
+		switch {
+		case c.DryRun:
+			a.format = a.dryFormat
+			n, err = a.count(ctx, q, f)
+		case len(c.IDs) == 0 && !c.Yes:
+			if err = a.confirm(ctx, q, f); err != nil {
 				return err
 			}
+			fallthrough
+		default:
+			n, err = a.apply(q, ctx, f, states...)
 		}
-		n, err := a.apply(q, ctx, f, states...)
 		if err != nil && n == 0 {
 			return err
 		}
 		if err == nil && n < len(c.IDs) {
 			err = errors.New("not every task that was named is in a state for that (see rebound task ID)")
 		}
-		return cmp.Or(err, app.Out.Print(map[string]int{a.field: n}, a.format, cli.Count(n, "task")))
+		return cmp.Or(err, app.Out.Print(map[string]any{a.field: n, "dry_run": c.DryRun}, a.format, cli.Count(n, "task")))
 	})
 }
 
 // confirm shows the count and asks, since neither change can be undone.
 func (a action) confirm(ctx context.Context, q *queue.Client, f queue.Filter) error {
-	n := 0
-	for _, state := range a.states {
-		for _, err := range q.Tasks(ctx, state, f) {
-			if n++; err != nil {
-				return err
+	n, err := a.count(ctx, q, f)
+	if err != nil {
+		return err
+	}
+	return cli.ConfirmChange(ctx, a.verb, cli.Count(n, "live task"))
+}
+
+// count returns how many tasks the change would take.
+func (a action) count(ctx context.Context, q *queue.Client, f queue.Filter) (n int, err error) {
+	if f.Queues == nil {
+		// The change refuses an id that is in several queues.
+		for _, id := range f.IDs {
+			if _, err := q.Lookup(ctx, "", id); errors.Is(err, queue.ErrAmbiguous) {
+				return 0, err
 			}
 		}
 	}
-	return cli.ConfirmChange(ctx, a.verb, cli.Count(n, "live task"))
+	for _, state := range a.states {
+		for _, err := range q.Tasks(ctx, state, f) {
+			if n++; err != nil {
+				return 0, err
+			}
+		}
+	}
+	return n, nil
 }
