@@ -29,6 +29,7 @@ func ExampleAttach() {
 		fmt.Println(message.Text)
 	}))
 	defer chat.Close()
+	webhookURL := chat.URL
 
 	q, _ := queue.Open(ctx, server.URL())
 	defer q.Close()
@@ -40,7 +41,7 @@ func ExampleAttach() {
 		return retry.Permanent(errors.New("card 4242 has expired"))
 	})
 
-	slack, err := alert.Webhook(chat.URL, alert.Slack)
+	slack, err := alert.Webhook(webhookURL, alert.Slack)
 	if err != nil {
 		log.Fatal(err)
 	}

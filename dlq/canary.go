@@ -11,7 +11,8 @@ import (
 )
 
 // ErrCanary ends a replay whose first tasks did not all succeed in time. The
-// tasks after them are still dead.
+// tasks after them are still dead. Its own are not taken back: one that failed
+// stays live until it succeeds or has used its fresh retries.
 var ErrCanary = errors.New("the canary did not succeed")
 
 const (

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"reflect"
 	"strings"
 	"testing"
@@ -15,6 +16,7 @@ import (
 	"github.com/reboundq/rebound/internal/redistest"
 	"github.com/reboundq/rebound/internal/rig"
 	"github.com/reboundq/rebound/queue"
+	"github.com/reboundq/rebound/retry"
 )
 
 func (d desk) export(f queue.Filter) string {
@@ -93,6 +95,46 @@ func TestImportTakesFilesAsPeopleSaveAndMendThem(t *testing.T) {
 	})
 }
 
+func TestImportTakesAListingWithEveryFieldSet(t *testing.T) {
+	t.Parallel()
+	d, now := newDesk(t, redistest.Mini(t)), time.Now()
+	listed := must(json.Marshal(queue.Info{
+		ID: "a", Queue: "default", Kind: "json", State: queue.Dead, Payload: []byte("1"), OriginalPayload: []byte("2"),
+		MaxRetries: 1, Timeout: time.Second, Policy: retry.Default(), Replays: 1, EnqueuedAt: now, DueAt: now, Worker: "w",
+		Flow: "f", Step: "s", CycleCount: 2, Progress: queue.Progress{Done: 1}, EndedAt: now, Result: []byte("r"), BinaryResult: true,
+		Attempts: []queue.Attempt{{Number: 1, Stack: "s", Replay: 1, Reason: queue.Permanent}},
+	}))(t)
+	d.did(1, 0)(d.dead.Import(t.Context(), strings.NewReader(string(listed))))
+}
+
+func TestEachFieldThatTheManualLetsPeopleEditTakesEffect(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t, redistest.Mini(t))
+	d.kill(jsonTask(`{ "to": "old" }`))
+	edits := map[string]any{
+		"id": "new", "queue": "other", "kind": "renamed", "payload": "mended", "headers": map[string]any{"a": "b"},
+		"idempotency_key": "fresh", "key": "acme", "ordered": true, "unique": "u", "unique_for_ms": 1000.0,
+		"reason": "crashed", "cause": "0123abcd", "died_at": "2020-01-31T09:00:00Z",
+		"attempts": []any{map[string]any{"number": 1.0, "started_at": "2020-01-31T08:00:00Z", "duration_ms": 5.0, "worker": "w", "error": "e"}},
+	}
+	fieldsOf := func(file string) (fields map[string]any) {
+		if err := json.Unmarshal([]byte(file), &fields); err != nil {
+			t.Fatal(err)
+		}
+		return fields
+	}
+	line := fieldsOf(d.export(all))
+	maps.Copy(line, edits)
+	d.did(1, 0)(d.dead.Purge(t.Context(), all, dlq.Options{}))
+	d.did(1, 0)(d.dead.Import(t.Context(), strings.NewReader(string(must(json.Marshal(line))(t)))))
+	got := fieldsOf(d.export(all))
+	for name, want := range edits {
+		if !reflect.DeepEqual(got[name], want) {
+			t.Errorf("%s is %v, want %v", name, got[name], want)
+		}
+	}
+}
+
 const goodLine = `{"id":"a","queue":"default","kind":"json","payload":1`
 
 var badLines = map[string]string{
@@ -106,6 +148,19 @@ var badLines = map[string]string{
 	goodLine + `,"record":"wQ=="}`:            "damaged",
 	goodLine + `,"headers":{"":"x"}}`:         "empty",
 	goodLine + `,"attempts":[{"number":-1}]}`: "out of range",
+
+	`[{"id":"a"}]`:                                "jq -c '.[]'",
+	goodLine + `} {}`:                             "after top-level value",
+	goodLine + `,"qeueu":"other"}`:                `unknown field "qeueu"`,
+	goodLine + `,"state":"dead","qeueu":"other"}`: `unknown field "qeueu"`,
+	goodLine + `,"attempts":[{"eror":"x"}]}`:      `unknown field "eror"`,
+	goodLine + `,"max_retries":3}`:                `"max_retries" cannot be set`,
+	goodLine + `,"key":7}`:                        `"key": expected a string, not this number`,
+	goodLine + `,"headers":[]}`:                   `"headers": expected an object, not this array`,
+	goodLine + `,"record":1}`:                     `"record": expected a string in base64, not this number`,
+	goodLine + `,"record":"?"}`:                   `"record": illegal base64`,
+	goodLine + `,"died_at":1}`:                    `"died_at": expected a time`,
+	goodLine + `,"attempts":[{"number":"1"}]}`:    `"attempts.number": expected a whole number, not this string`,
 }
 
 func TestImportNamesABadLineAndKeepsWhatCameBefore(t *testing.T) {
@@ -113,7 +168,7 @@ func TestImportNamesABadLineAndKeepsWhatCameBefore(t *testing.T) {
 	d := newDesk(t, redistest.Mini(t))
 	for bad, want := range badLines {
 		r, err := d.dead.Import(t.Context(), strings.NewReader(fmt.Sprintf("%s}\n\n%s\n%[1]s,\"id\":\"after\"}", goodLine, bad)))
-		if err == nil || !strings.HasPrefix(err.Error(), "line 3: ") || !strings.Contains(err.Error(), want) || r.Done+r.Skipped != 1 {
+		if err == nil || !strings.HasPrefix(err.Error(), "line 3: ") || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "Go ") || r.Done+r.Skipped != 1 {
 			t.Errorf("%s: got %+v and %v, want %q", bad, r, err, want)
 		}
 	}

@@ -25,8 +25,8 @@ const maxLine = 4 * queue.MaxPayload
 
 // Import stores the tasks of an export as dead tasks, each in its own queue. It
 // skips a task that its queue has already, in any state, so it is safe to repeat.
-// A bad line ends it with an error that names the line; all lines before that one
-// are imported.
+// A bad line, such as one with an unknown field, ends it with an error that names
+// the line; all lines before that one are imported.
 func (c *Client) Import(ctx context.Context, r io.Reader) (Result, error) {
 	in := importer{store: c.store, pending: map[string][]*store.Record{}, seen: map[[2]string]bool{}}
 	for lines, err := range jsonl.Batches(ctx, r, maxLine) {
@@ -52,12 +52,9 @@ type importer struct {
 }
 
 func (in *importer) add(data []byte) error {
-	var l line
-	if data[0] != '{' {
-		return errors.New("not a JSON object (an export has one task a line)")
-	}
-	if err := json.Unmarshal(data, &l); err != nil {
-		return fmt.Errorf("not an exported task: %w", err)
+	l, err := parseLine(data)
+	if err != nil {
+		return err
 	}
 	r, err := l.record(in.store)
 	if err != nil {
@@ -174,8 +171,8 @@ func (l *line) payload() ([]byte, error) {
 		return nil, errors.New(`the "payload" is missing`)
 	case l.Binary:
 		payload = nil
-		if err := json.Unmarshal(l.Payload, &payload); err != nil {
-			return nil, fmt.Errorf(`the binary "payload" is not base64: %w`, err)
+		if json.Unmarshal(l.Payload, &payload) != nil {
+			return nil, errors.New(`the binary "payload" is not a string in base64`)
 		}
 	case l.Exact != nil && bytes.Equal(readable(l.Exact), readable(payload)):
 		payload = l.Exact
