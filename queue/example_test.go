@@ -9,6 +9,7 @@ import (
 
 	"github.com/reboundq/rebound/internal/embedded"
 	"github.com/reboundq/rebound/queue"
+	"github.com/reboundq/rebound/worker"
 )
 
 type Email struct {
@@ -63,6 +64,28 @@ func ExampleClient_EnqueueAll() {
 	// Output:
 	// 1 duplicate task: the task that has this id is ready or running
 	// ["welcome-a" "" "welcome-b"]
+}
+
+func ExampleCall() {
+	ctx, q, done := exampleClient()
+	defer done()
+	square := queue.NewKind[int]("square")
+
+	// The worker is usually another process.
+	w, err := worker.New(q, worker.Config{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	worker.HandleResult(w, square, func(_ context.Context, job *worker.Job[int]) (int, error) {
+		return job.Payload * job.Payload, nil
+	})
+	ctx, stop := context.WithCancel(ctx)
+	stopped := make(chan error)
+	go func() { stopped <- w.Run(ctx) }()
+	defer func() { stop(); <-stopped }()
+
+	fmt.Println(queue.Call[int](ctx, q, square.Task(12)))
+	// Output: 144 <nil>
 }
 
 func ExampleUse() {

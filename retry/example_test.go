@@ -16,6 +16,19 @@ func ExamplePolicy() {
 	// Output: 1 2 4 8 16 32 60 60
 }
 
+// A handler that finds its input not ready comes back later, and uses no retry.
+func ExampleSnooze() {
+	handle := func(status string) error {
+		if status == "rendering" {
+			return retry.Snooze(time.Minute)
+		}
+		return nil
+	}
+	advice := retry.Classify(handle("rendering"))
+	fmt.Println(advice.Snooze, advice.Wait)
+	// Output: true 1m0s
+}
+
 func ExampleFromHTTP() {
 	resp := &http.Response{StatusCode: http.StatusTooManyRequests, Header: http.Header{"Retry-After": {"60"}}}
 	err := retry.FromHTTP(resp)
