@@ -129,6 +129,21 @@ func TestEveryRelativeLinkInTheManualLeadsSomewhere(t *testing.T) {
 	}
 }
 
+func TestTheReadmesTableListsEveryPageOfTheManual(t *testing.T) {
+	t.Parallel()
+	readme := files(t, ".md")[filepath.Join(cmdtest.Root(), "README.md")]
+	pages, err := filepath.Glob(filepath.Join(cmdtest.Root(), "docs", "*.md"))
+	if err != nil || len(pages) == 0 {
+		t.Fatalf("found no pages: %v", err)
+	}
+	for _, page := range pages {
+		name := "docs/" + filepath.Base(page)
+		if !regexp.MustCompile(`(?m)^\| \[[^]]+\]\(` + regexp.QuoteMeta(name) + `\) \|`).MatchString(readme) {
+			t.Errorf("the README's table has no row for %s", name)
+		}
+	}
+}
+
 func anchors(page string) []string {
 	var slugs []string
 	for _, match := range heading.FindAllStringSubmatch(fenced.ReplaceAllString(page, ""), -1) {
