@@ -17,14 +17,16 @@ func Example_ordered() {
 	defer done()
 	ctx, stop := context.WithCancel(context.Background())
 
-	accountEvent := queue.NewKind[string]("account.event", queue.Ordered(), queue.Retry(retry.Policy{Initial: 10 * time.Millisecond}))
+	accountEvent := queue.NewKind[string]("account.event", queue.Ordered())
 	for _, event := range []string{"opened", "funded", "closed"} {
 		if _, err := q.Enqueue(ctx, accountEvent.Task(event, queue.Key("account-42"))); err != nil {
 			log.Fatal(err)
 		}
 	}
 
-	worker.Handle(w, accountEvent, func(_ context.Context, job *worker.Job[string]) error {
+	// The handler's kind may add a policy of its own.
+	quick := queue.NewKind[string]("account.event", queue.Retry(retry.Policy{Initial: 10 * time.Millisecond}))
+	worker.Handle(w, quick, func(_ context.Context, job *worker.Job[string]) error {
 		fmt.Println(job.Key, job.Payload)
 		if job.Payload == "funded" && job.RetryCount == 0 {
 			return errors.New("the bank is busy")
