@@ -55,7 +55,7 @@ func Main(name, description string, grammar any) {
 	text, code := err.Error(), 1
 	if _, ok := errors.AsType[usageError](err); ok {
 		// A misplaced argument is quoted back, and it may be a URL with a secret.
-		text, code = fmt.Sprintf("%s (see %s --help)", hideURLs(text), name), 2
+		text, code = fmt.Sprintf("%s (see %s --help)", hideSecrets(text, os.Args[1:]), name), 2
 	}
 	for line := range strings.SplitSeq(name+": "+strings.TrimPrefix(text, name+": "), "\n") {
 		Notef("%s", line)

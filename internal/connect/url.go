@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"net/url"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -46,6 +47,8 @@ const (
 var (
 	plainWord = regexp.MustCompile(`^[A-Za-z][A-Za-z+_-]{0,31}$`)
 	hostName  = regexp.MustCompile(`^[\w.-]{1,253}$`)
+	// strayLogin finds a login or an option that a wrong separator left in a name.
+	strayLogin = regexp.MustCompile(`(?is):.*@|(pass|pwd|user)\w*=`)
 
 	errEscaping = errors.New("in a user name or password, write / as %2F, ? as %3F, # as %23, @ as %40, & as %26 and % as %25")
 )
@@ -95,12 +98,20 @@ func parse(raw string) (*target, error) {
 		return nil, err
 	}
 	switch {
+	case slices.ContainsFunc(t.printed(), strayLogin.MatchString):
+		return nil, errors.New("a login is out of place: write USER:PASSWORD@ before the host or socket, ? before the first option and & before each other")
 	case t.topology == sentinel && t.options.MasterName == "":
 		return nil, errors.New("it does not name the primary: write " + sentinelForm)
 	case t.topology == cluster && t.options.DB != 0:
 		return nil, errors.New("a cluster is used with only database 0: give a key prefix to share it")
 	}
 	return t, nil
+}
+
+// printed returns the parts that other messages may quote.
+func (t *target) printed() []string {
+	o := &t.options
+	return append([]string{o.MasterName, o.ClientName, t.tls.ca, t.tls.cert, t.tls.key, t.tls.serverName}, o.Addrs...)
 }
 
 func (t *target) setLogin(login string) (err error) {

@@ -78,6 +78,12 @@ var badURLs = map[string]string{
 	"unix://:hunter@run/redis.sock":       "absolute path",
 	"redis://h?sentinel_password=hunter":  `unknown option "sentinel_password"`,
 	"redis+sentinel://h/m?addr=:hunter@x": "%40",
+
+	"redis+sentinel://h/m&sentinel_password=hunter": "login is out of place",
+	"redis+sentinel://h/m;password=hunter":          "login is out of place",
+	"unix:///app:hunter@/run/redis.sock":            "login is out of place",
+	"unix:///run/redis.sock&password=hunter":        "login is out of place",
+	"rediss://h?tls_ca=/ca.pem?password=hunter":     "login is out of place",
 }
 
 func TestAMistypedURLIsExplainedWithoutItsPassword(t *testing.T) {
