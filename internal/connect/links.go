@@ -7,6 +7,7 @@ import (
 	"errors"
 	"net"
 	"os"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -18,6 +19,10 @@ const (
 	// telling is how long a call must go unanswered to cast doubt on the other
 	// connections. A shorter wait says more about its caller's deadline.
 	telling = 200 * time.Millisecond
+	// A transfer outlasts its deadline while it moves each stride within strideTime,
+	// so that a large payload gets through a slow link.
+	stride     = 64 << 10
+	strideTime = 2 * time.Second
 )
 
 // links dials a client's connections and keeps track of them. When a server
@@ -81,17 +86,53 @@ type link struct {
 	all          *links
 	addr         string
 	asked, heard atomic.Int64
+	in, out      transfer
 }
 
-func (l *link) Write(p []byte) (int, error) {
+// transfer is one direction of a link, since its deadline was last set.
+type transfer struct {
+	deadline time.Time
+	bytes    int
+}
+
+// moved counts n bytes, and puts the deadline off after each stride.
+func (t *transfer) moved(n int, set func(time.Time) error) {
+	if t.bytes += n; t.bytes < stride || t.deadline.IsZero() {
+		return
+	}
+	t.bytes = 0
+	if later := time.Now().Add(strideTime); later.After(t.deadline) {
+		_ = set(later) // the next read or write finds a closed connection
+	}
+}
+
+func (l *link) SetReadDeadline(t time.Time) error {
+	l.in = transfer{deadline: t}
+	return l.Conn.SetReadDeadline(t)
+}
+
+func (l *link) SetWriteDeadline(t time.Time) error {
+	l.out = transfer{deadline: t}
+	return l.Conn.SetWriteDeadline(t)
+}
+
+func (l *link) Write(p []byte) (written int, err error) {
 	l.asked.Store(l.all.now())
-	return l.Conn.Write(p)
+	for piece := range slices.Chunk(p, stride) {
+		n, err := l.Conn.Write(piece)
+		if written += n; err != nil {
+			return written, err
+		}
+		l.out.moved(n, l.Conn.SetWriteDeadline)
+	}
+	return written, nil
 }
 
 func (l *link) Read(p []byte) (int, error) {
 	n, err := l.Conn.Read(p)
 	if n > 0 {
 		l.heard.Store(l.all.now())
+		l.in.moved(n, l.Conn.SetReadDeadline)
 	} else if errors.Is(err, os.ErrDeadlineExceeded) {
 		if asked := l.asked.Load(); asked > l.heard.Load() && l.all.now()-asked >= int64(telling) {
 			l.all.closeIdle(l.addr, asked)

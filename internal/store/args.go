@@ -36,6 +36,21 @@ func (a args) flag(name string, set bool) args {
 	return a
 }
 
+// bytes is the size of the text among the arguments.
+func (a args) bytes() (n int) {
+	for _, value := range a {
+		switch value := value.(type) {
+		case *string:
+			n += len(*value)
+		case string:
+			n += len(value)
+		case []byte:
+			n += len(value)
+		}
+	}
+	return n
+}
+
 // reply is a script's answer, as shared/prelude.lua lays it out.
 type reply struct {
 	items []string

@@ -16,6 +16,8 @@ const (
 	patience = 10 * time.Second
 	// attemptTimeout bounds one try, so that a dead connection is soon replaced.
 	attemptTimeout = 4 * time.Second
+	// byteTime is added for each byte that a call sends: the pace of a slow link.
+	byteTime = 4 * time.Microsecond
 	// callLife is how long a write may be on its way. It is shorter than the
 	// life of a receipt in shared/write.lua.
 	callLife = time.Minute
@@ -191,7 +193,7 @@ func (q *Queue) run(ctx context.Context, c *call, again func() bool) (r reply, e
 	if err := ctx.Err(); err != nil {
 		return reply{}, err
 	}
-	timeout := attemptTimeout
+	timeout := attemptTimeout + time.Duration(c.args.bytes())*byteTime
 	if c.replicate {
 		timeout += q.store.config.ReplicaTimeout
 	}
