@@ -23,6 +23,7 @@ type feed struct {
 	slots  int
 	limits *queue.Limits // those that the worker declares
 	poked  chan struct{}
+	peers  peers
 
 	// These are guarded by pool.mu.
 	lease    *store.Lease

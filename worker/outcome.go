@@ -3,16 +3,12 @@ package worker
 import (
 	"cmp"
 	"errors"
-	"math/rand/v2"
 	"time"
 
 	"github.com/reboundq/rebound/internal/cause"
 	"github.com/reboundq/rebound/internal/store"
 	"github.com/reboundq/rebound/queue"
 )
-
-// unhandledLimit is how long a task waits for a worker that knows its kind.
-const unhandledLimit = time.Hour
 
 // conclude decides what follows from a try. failed is nil for a success, and
 // cancelled is why the worker cancelled the handler, if it did.
@@ -86,18 +82,4 @@ func (p *pool) remember(t *task, failed *failure, reason queue.Reason) {
 		Number: t.number, StartedAt: p.store.Clock(t.since), Duration: t.ran, Worker: p.config.Name,
 		Error: failed.text, Stack: failed.stack, Reason: string(reason),
 	})
-}
-
-// awaitHandler puts back a task of an unknown kind, as a deploy may be bringing
-// its handler. It reports false once the task has waited too long.
-func (p *pool) awaitHandler(t *task) bool {
-	now := p.store.Now()
-	t.Unhandled = cmp.Or(t.Unhandled, now)
-	waited := time.Duration(now-t.Unhandled) * time.Millisecond
-	if waited >= unhandledLimit {
-		return false
-	}
-	delay := min(max(waited/2, time.Second), 30*time.Second)
-	t.postpone(store.Later, unhandled, delay-rand.N(delay/2), now) //nolint:gosec // jitter
-	return true
 }

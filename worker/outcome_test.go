@@ -261,6 +261,30 @@ func TestAnUnknownKindWaitsAnHourForItsHandler(t *testing.T) {
 	}
 }
 
+func TestAKindThatABusyWorkerHandlesIsNotUnknown(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, redistest.Mini(t))
+	slow, release := queue.NewKind[int]("slow", queue.Timeout(24*time.Hour)), make(chan struct{})
+	busy := r.Worker(worker.Config{Concurrency: 1, Lease: 3 * time.Hour})
+	worker.Handle(busy, slow, func(context.Context, *worker.Job[int]) error { <-release; return nil })
+	r.Start(busy)
+	r.Await(r.Put(slow.Task(0))[0], queue.Running)
+
+	other := r.Worker(worker.Config{})
+	worker.Handle(other, number, returning(nil))
+	r.Start(other)
+	ids := r.Put(slow.Task(1), queue.NewKind[int]("new").Task(0))
+	r.Await(ids[0], queue.Scheduled)
+	r.Await(ids[1], queue.Scheduled)
+	later := time.Now().Add(61 * time.Minute)
+	r.Server.SetTime(later)
+	r.Await(ids[1], queue.Dead)
+	redistest.Eventually(t, "the task to be put back again", func() bool {
+		return r.Await(ids[0], queue.Scheduled).DueAt.After(later)
+	})
+	close(release)
+}
+
 func TestMiddlewareWrapsBothSidesInOrder(t *testing.T) {
 	t.Parallel()
 	sign := func(next queue.Handler[[]queue.Task]) queue.Handler[[]queue.Task] {

@@ -112,6 +112,7 @@ func (p *pool) start(run context.Context) <-chan struct{} {
 		<-run.Done()
 		stop()
 		p.background.Wait()
+		p.dropTrial()
 		_ = release() // a connection that fails to close harms no task
 		close(stopped)
 	}()

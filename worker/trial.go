@@ -3,6 +3,7 @@ package worker
 import (
 	"math/rand/v2"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/reboundq/rebound/internal/store"
@@ -22,6 +23,10 @@ const (
 // suspectPatience is how long a suspect waits for its trial before it is put
 // back, for as long again, so that other workers can try it.
 const suspectPatience = time.Second
+
+// trialTurn is held by the pool that has a trial. A crash ends every worker in the
+// process, so they take turns.
+var trialTurn sync.Mutex
 
 // trials is the part of a pool that runs suspects.
 type trials struct {
@@ -50,7 +55,7 @@ func (p *pool) alone() bool { return p.trial != nil && p.solitary }
 
 // chooseTrial moves the next suspect toward its start.
 func (p *pool) chooseTrial() {
-	if p.trial == nil && len(p.suspects) > 0 && !p.draining {
+	if p.trial == nil && len(p.suspects) > 0 && !p.draining && trialTurn.TryLock() {
 		p.trial, p.suspects = p.suspects[0], p.suspects[1:]
 		p.stage, p.solitary = trialChosen, p.trial.Crashes >= aloneAfter
 	}
@@ -85,7 +90,17 @@ func (p *pool) recorded(f *feed, ref string) {
 func (p *pool) endTrial(t *task) {
 	if p.trial == t {
 		p.trial = nil
+		trialTurn.Unlock()
 		p.pokeAll()
+	}
+}
+
+// dropTrial gives up the turn of a pool whose feeds have ended.
+func (p *pool) dropTrial() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.trial != nil {
+		p.endTrial(p.trial)
 	}
 }
 
@@ -93,7 +108,7 @@ func (p *pool) endTrial(t *task) {
 // when to look again.
 func (p *pool) putOffSuspects(f *feed, now time.Time) (next time.Time) {
 	if t := p.trial; t != nil && t.feed == f && p.draining && p.stage != trialLined {
-		p.trial = nil
+		p.endTrial(t)
 		p.handBack(t)
 	}
 	p.suspects = slices.DeleteFunc(p.suspects, func(t *task) bool {
