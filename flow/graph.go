@@ -16,9 +16,10 @@ const (
 	// otherwise.
 	DefaultRetention = 24 * time.Hour
 
-	// MaxSteps and MaxEdges bound a graph, which is stored in one call. For a wider
-	// fan-out, let a step [Spawn] children.
+	// MaxSteps bounds a graph, which is stored in one call. For a wider fan-out,
+	// let a step [Spawn] children.
 	MaxSteps = 2000
+	// MaxEdges bounds how many times a graph's steps name one that they follow.
 	MaxEdges = 10000
 	// MaxGraphBytes is the most that a graph's tasks may come to, not counting the
 	// largest.

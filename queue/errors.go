@@ -3,6 +3,7 @@ package queue
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/reboundq/rebound/internal/store"
 )
@@ -51,14 +52,14 @@ type BatchError struct {
 
 func (e *BatchError) Error() string {
 	const shown = 3
-	text := fmt.Sprintf("%d of %d tasks are not known to be enqueued", len(e.Failed), e.Total)
+	parts := []string{fmt.Sprintf("%d of %d tasks are not known to be enqueued", len(e.Failed), e.Total)}
 	for _, f := range e.Failed[:min(len(e.Failed), shown)] {
-		text += fmt.Sprintf("; task %d: %v", f.Index, f.Err)
+		parts = append(parts, fmt.Sprintf("task %d: %v", f.Index, f.Err))
 	}
 	if len(e.Failed) > shown {
-		text += fmt.Sprintf("; and %d more", len(e.Failed)-shown)
+		parts = append(parts, fmt.Sprintf("and %d more", len(e.Failed)-shown))
 	}
-	return text
+	return strings.Join(parts, "; ")
 }
 
 // Unwrap returns each failed task's error.

@@ -15,7 +15,7 @@ import (
 	"github.com/reboundq/rebound/queue"
 )
 
-// NoCatchUp, as [Cron.CatchUp], drops every tick that was missed.
+// NoCatchUp is the [Cron.CatchUp] that drops every tick that was missed.
 const NoCatchUp = -1
 
 const (

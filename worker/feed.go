@@ -228,7 +228,7 @@ func (f *feed) loseLease() {
 	f.join()
 	p.eachRunning(func(t *task) {
 		if t.lease == old {
-			t.ctx.cancel(ErrLeaseLost)
+			_ = t.ctx.cancel(ErrLeaseLost) // an earlier cause stands
 			cancelled++
 		}
 	})

@@ -65,7 +65,7 @@ func TestOfManyTwinsAtOnceJustOneEnters(t *testing.T) {
 		if len(entered.All()) != 1 || r.Count("default").Ready != 1 {
 			t.Fatalf("%q entered", entered.All())
 		}
-		refusedFor(t, r, entered.All()[0])
+		_ = refusedFor(t, r, entered.All()[0])
 		r.Put(number.Task(0, queue.Unique("another")), number.Task(0, queue.Unique("u"), queue.In("other")))
 	})
 }
@@ -78,7 +78,7 @@ func TestATaskRefusedForItsIDTakesNoUniqueKey(t *testing.T) {
 			t.Fatal(err)
 		}
 		r.Put(number.Task(0, queue.ID("b c"), queue.Unique("u")))
-		refusedFor(t, r, "b c")
+		_ = refusedFor(t, r, "b c")
 	})
 }
 
@@ -104,7 +104,7 @@ func TestAUniqueKeyIsTakenWhileItsTaskLivesAndNoLonger(t *testing.T) {
 			r.Drained()
 			id := r.Put(number.Task(0, append(opts, queue.Unique("u"))...))[0]
 			r.Await(id, state)
-			refusedFor(t, r, id)
+			_ = refusedFor(t, r, id)
 			return id
 		}
 		// Only a success keeps the key.
@@ -120,7 +120,7 @@ func TestAUniqueKeyIsTakenWhileItsTaskLivesAndNoLonger(t *testing.T) {
 		id := live(queue.Running, hour)
 		results <- retry.After(time.Hour, errBoom)
 		r.Await(id, queue.Retrying)
-		refusedFor(t, r, id)
+		_ = refusedFor(t, r, id)
 		cancel()
 		live(queue.Running, hour)
 		results <- retry.Permanent(errBoom)
@@ -130,7 +130,7 @@ func TestAUniqueKeyIsTakenWhileItsTaskLivesAndNoLonger(t *testing.T) {
 		if result, err := dlq.New(r.Client).Purge(t.Context(), everyTask, dlq.Options{}); err != nil || r.Count("default").Dead != 0 {
 			t.Fatal(result, err)
 		}
-		refusedFor(t, r, id)
+		_ = refusedFor(t, r, id)
 		results <- nil
 		leavesNoKeys(t, r)
 	})
@@ -182,6 +182,6 @@ func TestAReplayThatMeetsALiveTwinLeavesTheTaskDeadAndSaysSo(t *testing.T) {
 			t.Fatalf("%+v, %v", result, err)
 		}
 		r.Await(dead[1], queue.Dead)
-		refusedFor(t, r, dead[0])
+		_ = refusedFor(t, r, dead[0])
 	})
 }

@@ -30,7 +30,7 @@ func Scripts(t *testing.T, dir string) {
 	t.Helper()
 	bin := Build(t, "./cmd/...")
 	for name, start := range map[string]func(testing.TB) *redistest.Server{
-		"miniredis": func(t testing.TB) *redistest.Server { return redistest.Mini(t) },
+		"miniredis": redistest.Mini,
 		"redis":     func(t testing.TB) *redistest.Server { return redistest.Real(t) },
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -2,8 +2,8 @@ package faults_test
 
 import (
 	"flag"
-	"fmt"
 	"math/rand/v2"
+	"strings"
 	"testing"
 	"time"
 
@@ -151,11 +151,12 @@ func TestChaos(t *testing.T) {
 
 	v := c.Finish()
 	flows.judge()
-	report := fmt.Sprintf("seed %d, %d each of", *chaosSeed, rounds)
+	var names []string
 	for _, fault := range chaosFaults {
-		report += " " + fault.name + ","
+		names = append(names, fault.name)
 	}
-	t.Logf("%s %d lost leases, %d tasks recovered", report, c.Ledger.Count(faults.LeaseLost), c.Ledger.Count(faults.Recovered))
+	t.Logf("seed %d, %d each of %s, %d lost leases, %d tasks recovered",
+		*chaosSeed, rounds, strings.Join(names, ", "), c.Ledger.Count(faults.LeaseLost), c.Ledger.Count(faults.Recovered))
 	if v.Accepted < *chaosTasks/2 {
 		t.Errorf("only %d of %d tasks were accepted", v.Accepted, *chaosTasks)
 	}

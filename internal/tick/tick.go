@@ -15,7 +15,7 @@ import (
 )
 
 // As in every crontab, a day of the month and a day of the week each suffice.
-var parser = cron.NewParser(cron.SecondOptional | cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow |
+var parser = cron.MustNewParser(cron.SecondOptional | cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow |
 	cron.Descriptor | cron.DowOrDom | cron.Extended).WithMaxSearchYears(9) // 29 February can be 8 years off
 
 // Schedule is a parsed expression in a zone.
