@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"strconv"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/reboundq/rebound/flow"
 	"github.com/reboundq/rebound/internal/faults"
 	"github.com/reboundq/rebound/internal/redistest"
+	"github.com/reboundq/rebound/internal/rig"
 	"github.com/reboundq/rebound/queue"
 	"github.com/reboundq/rebound/worker"
 )
@@ -175,5 +177,49 @@ func TestAKillAtAnyPointOfAFanOutNeitherDoublesNorLosesAChild(t *testing.T) {
 				b.judge()
 			})
 		}
+	}
+}
+
+// lateForItsFlow holds the call that brings a flow's steps or children into the
+// second queue, until the flow has been cancelled.
+func lateForItsFlow(t *testing.T, children bool) {
+	t.Parallel()
+	s, proxy := proxied(t)
+	direct := rig.New(t, s.Server)
+	g := flow.New("late").ID("late")
+	g.Step("split", splitting.Task(splitPlan{Children: make([]faults.Plan, 2)}, inFlowQueue(0)))
+	if !children {
+		g.Step("step", faults.Planned.Task(faults.Plan{}, inFlowQueue(1))).After("split")
+	}
+	// This flow makes the queues, and has Redis know the scripts.
+	warm := flow.New("warm")
+	warm.Step("a", faults.Planned.Task(faults.Plan{}, inFlowQueue(0))).Then("b", faults.Planned.Task(faults.Plan{}, inFlowQueue(1)))
+	f, err := flow.Start(t.Context(), direct.Client, warm)
+	must(t, err)
+	must(t, f.Cancel(t.Context()))
+
+	caught, deliver := proxy.Hold(func(c redistest.Call) bool { return argument(c, "home") != "" && c.Mentions("{second}") })
+	ctx, giveUp := context.WithCancel(t.Context())
+	defer giveUp()
+	var starter sync.WaitGroup
+	starter.Go(func() { _, _ = flow.Start(ctx, s.Client, g) })
+	if children {
+		victim := s.Start(faults.Worker{Queues: flowQueues[:1], Program: runsFlows})
+		await(t, caught)
+		victim.Kill()
+	}
+	await(t, caught)
+	giveUp()
+
+	f, err = flow.Find(t.Context(), direct.Client, "late")
+	must(t, err)
+	must(t, f.Cancel(t.Context()))
+	receipts := func() int { return len(s.Server.Client().Keys(t.Context(), "*{second}:receipt:*").Val()) }
+	before := receipts()
+	deliver()
+	redistest.Eventually(t, "the late call lands", func() bool { return receipts() > before })
+	starter.Wait()
+	if got := direct.Count("second"); got.Live() > 0 {
+		t.Errorf("the cancelled flow has live tasks: %+v", got)
 	}
 }

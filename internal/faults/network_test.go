@@ -147,6 +147,8 @@ func TestALateCallStrandsAndDoublesNothing(t *testing.T) {
 			})
 		}
 	}
+	t.Run("steps of a cancelled flow", func(t *testing.T) { lateForItsFlow(t, false) })
+	t.Run("children of a cancelled flow", func(t *testing.T) { lateForItsFlow(t, true) })
 }
 
 func TestAnEnqueueWhoseReplyIsLostIsStoredOnceThoughItHasFinished(t *testing.T) {

@@ -123,6 +123,12 @@ func carryPieces(ctx context.Context, d delivery) error {
 // carryStops cancels the tasks that flows which ended early have in one queue.
 // Every part of it is safe to repeat.
 func carryStops(ctx context.Context, d delivery) error {
+	// carryPieces passes over the pieces of an ended flow, and another relay's call
+	// with one may still be on its way. Once these later letters count as seen, that
+	// call does nothing; if it lands first, its tasks are there to be cancelled.
+	if _, err := d.to.write(ctx, flowCloseScript, args{}.letters(d.sender, d.letters)); err != nil {
+		return err
+	}
 	for _, l := range d.letters {
 		e, err := parseEvent(l.body)
 		if err != nil {
