@@ -107,6 +107,14 @@ func (c *Client) checkQueue(ctx context.Context, name string) ([]Finding, error)
 	if len(problems) == 0 {
 		findings = append(findings, Finding{OK, name, fmt.Sprintf("every task is in exactly one state (%d live, %d dead)", live, stats[0].Dead)})
 	}
+	stranded, err := q.Stranded(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if stranded > 0 {
+		findings = append(findings, Finding{Warning, name, fmt.Sprintf(
+			"its outbox has undelivered messages (%d) that flows, replays or results wait for, and no worker serves it (start one)", stranded)})
+	}
 	workers, err := c.Workers(ctx, name)
 	if live > 0 && !slices.ContainsFunc(workers, func(w WorkerInfo) bool { return !w.Lapsed }) {
 		findings = append(findings, Finding{Warning, name, "it has live tasks, and no worker serves it"})

@@ -45,10 +45,20 @@ func carryEvents(ctx context.Context, d delivery) error {
 // have no worker. The delivered letters stay in their outbox until it returns,
 // so a crash here leaves the job to the next relay.
 func (d delivery) passOn(ctx context.Context, posted bool) error {
-	if !posted || d.to == d.from || slices.Contains(d.via, d.to) {
+	if !posted || d.feed(d.to) {
 		return nil
 	}
-	return d.to.relay(ctx, spareRounds, append(slices.Clip(d.via), d.from))
+	return d.to.relay(ctx, spareRounds, d.trips)
+}
+
+// feed tells the relay of q that q has new letters, and reports whether this
+// delivery is part of one.
+func (d delivery) feed(q *Queue) bool {
+	i := slices.IndexFunc(d.trips, func(t *trip) bool { return t.queue == q })
+	if i >= 0 {
+		d.trips[i].fed = true
+	}
+	return i >= 0
 }
 
 func pieces(tasks []Encoded) iter.Seq[[]Encoded] {
@@ -107,6 +117,7 @@ func carryPieces(ctx context.Context, d delivery) error {
 			if _, err := d.from.store.tell(ctx, f, event{Op: "lost", At: e.At}, ""); err != nil {
 				return err
 			}
+			d.feed(d.from)
 			continue
 		}
 		r, err := d.to.write(ctx, flowPieceScript, make(args, 0, 32+4*len(tasks)).letters(d.sender, d.letters[i:i+1]).

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 )
 
@@ -26,8 +27,15 @@ type delivery struct {
 	sender   string
 	topic    string
 	letters  []letter
-	// via has the queues whose relays led to this one; see passOn.
-	via []*Queue
+	// trips has the relay that makes this delivery, last, and those that led to it.
+	trips []*trip
+}
+
+// trip is one relay under way.
+type trip struct {
+	queue *Queue
+	// fed is set when a delivery has made the queue post more; see passOn.
+	fed bool
 }
 
 // courier returns what applies letters of a topic. Its script must skip those
@@ -65,26 +73,37 @@ func (a args) letters(sender string, letters []letter) args {
 // may run it at once, or stop at any point: each letter takes effect once.
 func (q *Queue) Relay(ctx context.Context) error { return q.relay(ctx, math.MaxInt, nil) }
 
-// spareRounds is enough for the answers to a letter, and for what they set off.
+// spareRounds is how many more batches a caller delivers before it leaves the rest
+// to the queue's workers. It is enough for the usual answers to a letter.
 const spareRounds = 4
 
 // CatchUp is Relay for a caller that others' letters must not keep: it delivers
-// those posted so far, and what follows at once from them.
+// those posted so far, and what follows at once from them. If no worker serves the
+// queue, it delivers all that follows from them.
 func (q *Queue) CatchUp(ctx context.Context) error { return q.relay(ctx, spareRounds, nil) }
 
-// relay delivers the letters that it finds, and then up to spare more batches.
-func (q *Queue) relay(ctx context.Context, spare int, via []*Queue) error {
-	for found := int64(0); spare >= 0; {
+// relay delivers the letters that it finds, and then up to spare more batches. With
+// no worker to leave them to, letters that it has set off itself count as found.
+func (q *Queue) relay(ctx context.Context, spare int, via []*trip) error {
+	own := &trip{queue: q}
+	trips := append(slices.Clip(via), own)
+	for found := int64(0); spare >= 0 || own.fed; {
 		r, err := q.read(ctx, outboxReadScript, args{}.add("limit", BatchSize))
 		if err != nil || len(r.items) == 0 {
 			return err
+		}
+		if own.fed && !r.has("served") {
+			found, spare = r.number("posted"), max(spare, 0)
+		}
+		if own.fed = false; spare < 0 {
+			break
 		}
 		deliveries, last := q.sortLetters(r.items, q.name+"\n"+r.text("born"))
 		if found = cmp.Or(found, r.number("posted")); last >= found {
 			spare--
 		}
 		for _, d := range deliveries {
-			d.via = via
+			d.trips = trips
 			if err := courier(d.topic)(ctx, *d); err != nil {
 				return fmt.Errorf("carry work from queue %q to %q: %w", q.name, d.to.name, err)
 			}
@@ -94,6 +113,16 @@ func (q *Queue) relay(ctx context.Context, spare int, via []*Queue) error {
 		}
 	}
 	return nil
+}
+
+// Stranded returns how many letters wait in a queue that no worker serves.
+func (q *Queue) Stranded(ctx context.Context) (int64, error) {
+	r, err := q.read(ctx, outboxReadScript, args{}.add("limit", 1))
+	if err != nil || len(r.items) == 0 || r.has("served") {
+		return 0, err
+	}
+	first, _, _ := strings.Cut(r.items[0], "\n")
+	return r.number("posted") - integer(first) + 1, nil
 }
 
 // sortLetters groups letters into deliveries, keeping their order for each
