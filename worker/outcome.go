@@ -27,10 +27,8 @@ func (p *pool) conclude(t *task, failed *failure, cancelled error) {
 	default:
 		p.fail(t, failed)
 	}
-	if t.staging.Load() != nil || t.watched() {
-		if staged := t.closeStaging(); failed == nil {
-			p.commit(t, staged)
-		}
+	if staged := t.closeStaging(); failed == nil && (staged != nil || t.watched()) {
+		p.commit(t, staged)
 	}
 	t.Payload = "" // a large one need not wait in memory for the outcome to be stored
 }

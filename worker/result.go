@@ -30,6 +30,10 @@ type staging struct {
 	closed   bool // the handler has returned
 }
 
+// nothingStaged stands in for the staging of every handler that has returned without
+// one, so that closing it allocates nothing. It is never changed.
+var nothingStaged = &staging{closed: true}
+
 var errNotRunning = errors.New("the attempt is not running in a worker")
 
 // Stage lets change add to what the task commits. Package flow calls it too.
@@ -130,9 +134,12 @@ func (j *Job[T]) Again(next T, delay time.Duration) error {
 // watched reports whether something awaits the task's success.
 func (t *task) watched() bool { return t.Step != "" || t.Keep > 0 || t.handler.keep > 0 }
 
-// closeStaging ends what a handler may ask for, and returns it.
+// closeStaging ends what a handler may ask for, and returns it. That is nil if it
+// has asked for nothing.
 func (t *task) closeStaging() *staging {
-	t.staging.CompareAndSwap(nil, new(staging))
+	if t.staging.CompareAndSwap(nil, nothingStaged) {
+		return nil
+	}
 	s := t.staging.Load()
 	s.mu.Lock()
 	s.closed = true
@@ -142,9 +149,12 @@ func (t *task) closeStaging() *staging {
 }
 
 // commit makes the outcome of a task that has succeeded bring what its handler
-// staged. Like the outcome itself it outlasts a fault of Redis, and gives up only
-// with the lease or the worker.
+// staged, if anything. Like the outcome itself it outlasts a fault of Redis, and gives
+// up only with the lease or the worker.
 func (p *pool) commit(t *task, s *staging) {
+	if s == nil {
+		s = new(staging)
+	}
 	s.Keep = cmp.Or(t.Keep, t.handler.keep)
 	if s.Keep == 0 && s.Result != "" && t.Step == "" {
 		s.Keep = queue.DefaultKeep.Milliseconds()

@@ -184,3 +184,29 @@ func TestEachCycleHasNewDataItsOwnRetriesAndItsOwnKey(t *testing.T) {
 		}
 	})
 }
+
+func TestAnAttemptThatHasEndedTakesNoProgressOrResult(t *testing.T) {
+	t.Parallel()
+	rig.Each(t, func(t *testing.T, r *rig.Rig) {
+		var ended rig.Log[*job]
+		w := r.Worker(worker.Config{})
+		worker.Handle(w, number, func(_ context.Context, j *job) error {
+			if ended.Add(j); j.Payload == 1 {
+				return retry.Permanent(errBoom)
+			}
+			return nil
+		})
+		r.Put(number.Task(0), number.Task(1), number.Task(0, kept))
+		r.Start(w)
+		r.Drained()
+		for _, j := range ended.Await(t, 3) {
+			j.Progress(1, 2, "late") // TestMain finds a goroutine that this starts
+			if j.SetResult(1) == nil || j.Again(1, 0) == nil {
+				t.Errorf("task %s takes a result or a cycle after its end", j.ID)
+			}
+		}
+		if keys := r.Server.Client().Keys(t.Context(), "*progress*").Val(); len(keys) > 0 {
+			t.Errorf("%q is left", keys)
+		}
+	})
+}
