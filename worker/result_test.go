@@ -13,6 +13,7 @@ import (
 
 	"github.com/reboundq/rebound/internal/redistest"
 	"github.com/reboundq/rebound/internal/rig"
+	"github.com/reboundq/rebound/internal/sealed"
 	"github.com/reboundq/rebound/queue"
 	"github.com/reboundq/rebound/retry"
 	"github.com/reboundq/rebound/worker"
@@ -208,5 +209,44 @@ func TestAnAttemptThatHasEndedTakesNoProgressOrResult(t *testing.T) {
 		if keys := r.Server.Client().Keys(t.Context(), "*progress*").Val(); len(keys) > 0 {
 			t.Errorf("%q is left", keys)
 		}
+	})
+}
+
+func TestATaskThatTakesAnIDNeverShowsTheRecordOfAnEarlierOne(t *testing.T) {
+	t.Parallel()
+	rig.Each(t, func(t *testing.T, r *rig.Rig) {
+		w := r.Worker(worker.Config{})
+		worker.Handle(w, number, returning(nil))
+		gone := func(id string) {
+			t.Helper()
+			info, waited := r.Wait(patient(t), "default", id)
+			if _, err := r.Lookup(t.Context(), "default", id); !errors.Is(waited, queue.ErrNotFound) || !errors.Is(err, queue.ErrNotFound) {
+				t.Errorf("%s: it is %q, with %v and %v", id, info.State, waited, err)
+			}
+		}
+		// This cancel leaves its record in the outbox, as one whose command dies does.
+		cancel := func(id string) {
+			t.Helper()
+			q := sealed.Open(r.Client).Queue("default")
+			found, err := q.Lookup(t.Context(), id)
+			if err == nil {
+				_, err = q.Cancel(t.Context(), []string{found.Ref})
+			}
+			if err != nil {
+				t.Fatal(err)
+			}
+		}
+		cancel(r.Put(number.Task(0, kept, queue.ID("on its way")))[0])
+		cancel(r.Put(number.Task(0, queue.ID("on its way")))[0])
+		gone("on its way")
+
+		r.Start(w)
+		for _, id := range r.Put(number.Task(0, kept, queue.ID("done")), number.Task(0, kept, queue.ID("cancelled"))) {
+			r.Await(id, queue.Done)
+		}
+		r.Put(number.Task(0, queue.ID("done")))
+		gone("done")
+		cancel(r.Put(number.Task(0, queue.ID("cancelled"), queue.Delay(time.Hour)))[0])
+		gone("cancelled")
 	})
 }

@@ -72,7 +72,7 @@ func carryMove(ctx context.Context, d delivery) error {
 			}
 		}
 		a := args{}.letters(d.sender, d.letters[i:i+1]).add("queue", d.from.name).texts("refs", refs).tasks("", tasks)
-		if _, err := d.to.write(ctx, deadMoveInScript, a); err != nil {
+		if _, err := d.to.writeCall(ctx, d.to.entering(d.to.newCall(deadMoveInScript, a), tasks), nil); err != nil {
 			return err
 		}
 	}

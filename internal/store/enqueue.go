@@ -161,7 +161,7 @@ func (q *Queue) enqueue(batch []*Submission) (map[string]error, error) {
 	if !slices.ContainsFunc(tasks, func(e Encoded) bool { return e.mark != "" || e.Delay > 0 || e.At > 0 }) {
 		c.script = enqueuePlainScript
 	}
-	r, err := q.writeCall(q.store.life, c, func() bool { return c.unsure })
+	r, err := q.writeCall(q.store.life, q.entering(c, tasks), func() bool { return c.unsure })
 	return r.refusals(), err
 }
 

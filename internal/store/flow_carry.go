@@ -73,6 +73,7 @@ func (e *Encoded) fields(c *codec) {
 	c.text(4, &e.mark)
 	c.int64(5, &e.Delay)
 	c.int64(6, &e.At)
+	c.text(7, &e.givenID)
 	c.close(start)
 }
 
@@ -120,8 +121,9 @@ func carryPieces(ctx context.Context, d delivery) error {
 			d.feed(d.from)
 			continue
 		}
-		r, err := d.to.write(ctx, flowPieceScript, make(args, 0, 32+4*len(tasks)).letters(d.sender, d.letters[i:i+1]).
+		c := d.to.newCall(flowPieceScript, make(args, 0, 32+4*len(tasks)).letters(d.sender, d.letters[i:i+1]).
 			add("home", f.Home).add("at", string(e.At)).flag("held", e.Held).flag("confirm", e.Confirm).tasks("", tasks))
+		r, err := d.to.writeCall(ctx, d.to.entering(c, tasks), nil)
 		if err != nil {
 			return err
 		}

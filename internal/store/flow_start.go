@@ -54,7 +54,7 @@ func (s *Store) StartFlow(ctx context.Context, plan FlowPlan) error {
 		add("head", plainJSON(l.head)).texts("fields", l.fields).texts("values", l.values).
 		tasks("", l.own).add("pieces", l.pieces...).add("begin", begin.encode("")))
 	c.extra, c.replicate = home.flowKeys(plan.ID), s.config.Replicas > 0
-	r, err := home.writeCall(ctx, c, nil)
+	r, err := home.writeCall(ctx, home.entering(c, l.own), nil)
 	switch {
 	case err != nil:
 		return err

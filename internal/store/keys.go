@@ -25,7 +25,7 @@ var keyNames = []string{
 	"leases",          // sorted set: worker incarnations by the end of their lease
 	"samples",         // list: the totals at the start of each busy minute
 	"outbox",          // list: letters for other queues
-	"inbox",           // hash: sending queue → the number of its last letter
+	"inbox",           // hash: sending queue → the number of its last letter; see also lua/features/result.lua
 	"breakers",        // hash: kind and key → a circuit breaker; see lua/features/breaker.lua
 	"breaker_steps",   // sorted set: breakers by the time of their next step
 	"breaker_changes", // sorted set: breakers by their last change

@@ -238,6 +238,7 @@ func (r *Record) Revive(replayed int64) {
 type Encoded struct {
 	Ref                            string
 	record, payload, history, mark string
+	givenID                        string
 	// Delay or At, in milliseconds, makes a new task scheduled.
 	Delay, At int64
 }
@@ -253,7 +254,7 @@ func (r *Record) Encode() Encoded {
 	}
 	if r.Marked() {
 		mark, _ := json.Marshal(r.Mark) //nolint:errchkjson // plain fields
-		e.mark = string(mark)
+		e.mark, e.givenID = string(mark), r.GivenID
 	}
 	return e
 }

@@ -81,6 +81,16 @@ func (e *Ending) Found(queue string) Found {
 
 func (q *Queue) resultKey(id string) string { return q.key("result:" + id) }
 
+// entering declares for a call the records that its tasks delete by taking their ids.
+func (q *Queue) entering(c *call, tasks []Encoded) *call {
+	for i := range tasks {
+		if id := tasks[i].givenID; id != "" {
+			c.extra = append(c.extra, q.resultKey(id))
+		}
+	}
+	return c
+}
+
 // standing reads whether a task is stored, or else the record that it left.
 func (q *Queue) standing(ctx context.Context, id string) (reply, error) {
 	c := q.newCall(resultReadScript, args{}.add("id", id))
@@ -161,7 +171,7 @@ func carryResults(ctx context.Context, d delivery) error {
 			r.decode(l.body[:split], stored)
 			key := d.to.resultKey(r.ID())
 			c.extra = append(c.extra, key)
-			records = append(records, key, r.ending(StateCancelled, integer(at), ""), integer(at)+r.Keep-d.to.store.Now())
+			records = append(records, r.ID(), key, r.ending(StateCancelled, integer(at), ""), integer(at)+r.Keep-d.to.store.Now())
 		}
 		c.args = c.args.add("result", records...)
 		if _, err := d.to.writeCall(ctx, c, nil); err != nil {
