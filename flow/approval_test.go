@@ -10,7 +10,9 @@ import (
 	"time"
 
 	"github.com/reboundq/rebound/flow"
+	"github.com/reboundq/rebound/internal/redistest"
 	"github.com/reboundq/rebound/internal/rig"
+	"github.com/reboundq/rebound/queue"
 )
 
 func (s *stage) asking(timeout time.Duration) *flow.Graph {
@@ -106,5 +108,30 @@ func TestAnAnswerAfterTheDeadlineIsRefusedEvenWithNoWorker(t *testing.T) {
 		is(t, f.Approve(t.Context(), "ok", nil), flow.ErrAnswered)
 		s.wait(f, flow.Rejected)
 		s.ran(map[string]int{})
+	})
+}
+
+func TestABlockedFlowWithAnOpenApprovalIsListedAsAskingToo(t *testing.T) {
+	each(t, func(t *testing.T, s *stage) {
+		g := s.asking(0)
+		s.step(g, "dies", queue.MaxRetries(0))
+		s.work(handlers{"dies": returning(nil, errBoom)})
+		f := s.start(g)
+		s.wait(f, flow.Blocked)
+		redistest.Eventually(t, "it asks", func() bool { return strings.Contains(standing(must(f.Show(t.Context()))(t)), "ok asking") })
+		listed := func(state flow.State) (n int) {
+			for _, err := range flow.List(t.Context(), s.Client, flow.Filter{State: state}) {
+				is(t, err, nil)
+				n++
+			}
+			return n
+		}
+		if asking, blocked := listed(flow.Asking), listed(flow.Blocked); asking != 1 || blocked != 1 {
+			t.Errorf("%d are asking and %d blocked, want 1 and 1", asking, blocked)
+		}
+		is(t, f.Approve(t.Context(), "ok", nil), nil)
+		if asking, blocked := listed(flow.Asking), listed(flow.Blocked); asking != 0 || blocked != 1 {
+			t.Errorf("after the answer %d are asking and %d blocked, want 0 and 1", asking, blocked)
+		}
 	})
 }

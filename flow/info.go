@@ -57,6 +57,9 @@ type Summary struct {
 	// been answered or been skipped.
 	Total    int `json:"total"`
 	Finished int `json:"finished"`
+	// OpenApprovals is how many approvals wait for an answer. A Blocked flow may
+	// have some too.
+	OpenApprovals int `json:"open_approvals,omitzero"`
 
 	StartedAt time.Time `json:"started_at"`
 	// EndedAt is set once it has ended, and ExpiresAt is when it is then deleted.
@@ -121,5 +124,6 @@ type Progress struct {
 // Filter picks flows. A zero field picks all.
 type Filter struct {
 	Queue, Name string
-	State       State
+	// State Asking picks every flow with an open approval, a Blocked one too.
+	State State
 }

@@ -44,7 +44,7 @@ func List(ctx context.Context, q *queue.Client, filter Filter) iter.Seq2[Summary
 }
 
 func (f Filter) matches(s Summary) bool {
-	return (f.Name == "" || f.Name == s.Name) && (f.State == "" || f.State == s.State)
+	return (f.Name == "" || f.Name == s.Name) && (f.State == "" || f.State == s.State || (f.State == Asking && s.OpenApprovals > 0))
 }
 
 // cursor is a place in one queue's flows.

@@ -51,6 +51,7 @@ func summarize(home string, head store.FlowHead) Summary {
 	s := Summary{
 		ID: head.ID, Name: head.Name, Queue: home, State: State(head.State), Reason: head.Why,
 		Total: head.Total, Finished: head.Total - head.Left, StartedAt: instant(head.Started),
+		OpenApprovals: len(head.Asking),
 	}
 	switch {
 	case s.State != "":

@@ -43,7 +43,7 @@ func (c *flowListCommand) Run(ctx context.Context, app *cli.App) error {
 			break
 		}
 		if err == nil {
-			err = table.Row(f, f.ID, f.Name, f.Queue, f.State, fmt.Sprintf("%d/%d", f.Finished, f.Total), f.StartedAt, f.EndedAt)
+			err = table.Row(f, f.ID, f.Name, f.Queue, flowState(f), fmt.Sprintf("%d/%d", f.Finished, f.Total), f.StartedAt, f.EndedAt)
 		}
 		if err != nil {
 			return errors.Join(err, table.Close())
@@ -53,6 +53,14 @@ func (c *flowListCommand) Run(ctx context.Context, app *cli.App) error {
 		cli.Notef("no flow matches")
 	}
 	return table.Close()
+}
+
+// flowState names the state, and an open approval that the state hides.
+func flowState(f flow.Summary) string {
+	if f.State == flow.Blocked && f.OpenApprovals > 0 {
+		return "blocked, asking"
+	}
+	return string(f.State)
 }
 
 // oneFlow is what the commands on one flow share.
