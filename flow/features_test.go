@@ -96,3 +96,58 @@ func TestAFullRedisRefusesANewFlowAndFinishesThoseItHas(t *testing.T) {
 	s.wait(running, flow.Done)
 	s.ran(map[string]int{"warm": 3, "split": 1, "child": 5, "join": 1})
 }
+
+func TestAStepOrChildHasWaitedOnlySinceItsRelease(t *testing.T) {
+	each(t, func(t *testing.T, s *stage) {
+		const age = 300 * time.Millisecond
+		grow := func() {
+			from := s.Now()
+			redistest.Eventually(t, "the tasks grow old", func() bool { return s.Now().Sub(from) > age })
+		}
+		// A wait may exceed the time since the release only by the error of the clock.
+		check := func(what string, waited time.Duration, released time.Time) {
+			if since := s.Now().Sub(released); waited > since+age/3 {
+				t.Errorf("%s has waited %s, and was released %s ago", what, waited, since)
+			}
+		}
+		last := s.queues[len(s.queues)-1]
+		g := flow.New("aged")
+		g.Approval("ok", 0)
+		g.Step("split", named.Task("split", queue.In(last))).After("ok")
+		g.Step("delayed", named.Task("delayed", queue.Delay(time.Millisecond))).After("ok")
+		g.Step("far", named.Task("far", queue.In(s.queues[len(s.queues)/2]))).After("ok")
+		f := s.start(g)
+		grow()
+		approved := s.Now()
+		is(t, f.Approve(t.Context(), "ok", nil), nil)
+		for _, name := range s.queues {
+			check("the oldest in "+name, s.Count(name).OldestReady, approved)
+		}
+		redistest.Eventually(t, "the wait counts", func() bool { return s.Count(last).OldestReady > 0 })
+
+		var returned rig.Log[time.Time]
+		var config worker.Config
+		for _, name := range s.queues {
+			config.Queues = append(config.Queues, worker.Queue{Name: name})
+		}
+		w := s.Worker(config)
+		w.Observe(func(e worker.Event) {
+			if e.Type == worker.Started && e.ID == "child" {
+				check("the child", e.Waited, returned.All()[0])
+			} else if e.Type == worker.Started {
+				check("a step in "+e.Queue, e.Waited, approved)
+			}
+		})
+		worker.Handle(w, named, func(ctx context.Context, j *job) error {
+			if j.Payload != "split" {
+				return nil
+			}
+			err := flow.Spawn(ctx, j, named.Task("child", queue.ID("child")))
+			grow()
+			returned.Add(s.Now())
+			return err
+		})
+		s.Start(w)
+		s.wait(f, flow.Done)
+	})
+}

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 )
 
@@ -170,6 +171,22 @@ func parseEvent(body string) (e event, err error) {
 		err = fmt.Errorf("a letter about a flow is damaged: %w", err)
 	}
 	return e, err
+}
+
+// stampReleased puts before a task's record when its flow let it become due, which is
+// not known when the record is made. A script can do the same without reading the
+// record, and the stamp is ReadyAt from then on.
+func stampReleased(record string, at int64) string {
+	return "@" + strconv.FormatInt(at, 10) + " " + record
+}
+
+// cutReleased undoes stampReleased. No record starts as a stamp does.
+func cutReleased(stored string) (record string, at int64) {
+	if !strings.HasPrefix(stored, "@") {
+		return stored, 0
+	}
+	stamp, record, _ := strings.Cut(stored[1:], " ")
+	return record, integer(stamp)
 }
 
 func plainJSON(value any) string {

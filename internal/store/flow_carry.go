@@ -121,6 +121,12 @@ func carryPieces(ctx context.Context, d delivery) error {
 			d.feed(d.from)
 			continue
 		}
+		if !e.Held {
+			now := d.to.store.Now()
+			for j := range tasks {
+				tasks[j].record = stampReleased(tasks[j].record, max(now+tasks[j].Delay, tasks[j].At))
+			}
+		}
 		c := d.to.newCall(flowPieceScript, make(args, 0, 32+4*len(tasks)).letters(d.sender, d.letters[i:i+1]).
 			add("home", f.Home).add("at", string(e.At)).flag("held", e.Held).flag("confirm", e.Confirm).tasks("", tasks))
 		r, err := d.to.writeCall(ctx, d.to.entering(c, tasks), nil)

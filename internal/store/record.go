@@ -181,8 +181,12 @@ func (r *Record) decode(ref, stored string) {
 		return
 	}
 	r.Ref = ref
-	c := newCodec(false, stored)
+	record, released := cutReleased(stored)
+	c := newCodec(false, record)
 	r.fields(c)
+	if released > 0 {
+		r.ReadyAt = released
+	}
 	if err := c.read(); err != nil {
 		*r = Record{Ref: ref, Payload: stored, Binary: true, Damage: fmt.Errorf("its record is damaged: %w", err)}
 	}

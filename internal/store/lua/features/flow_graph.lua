@@ -51,6 +51,21 @@ feature('flow graph', function()
     post(queue, topic, cjson.encode(event))
   end
 
+  -- A step has waited since its release, which goes before its record; see
+  -- stampReleased in flow.go.
+  local released, released_at = {}, {}
+
+  local function stamp_released()
+    local fields = {}
+    for i, record in ipairs(variadic('HMGET', K.tasks, released)) do
+      if record then
+        fields[#fields + 1] = released[i]
+        fields[#fields + 1] = string.format('@%d ', released_at[i]) .. record
+      end
+    end
+    variadic('HSET', K.tasks, fields)
+  end
+
   -- free and drop release and skip a task that waits in this queue, unless an
   -- operator has cancelled it meanwhile.
   local function free(task)
@@ -63,6 +78,8 @@ feature('flow graph', function()
       feature_named('key').enter(task.ref, marks[task.ref], 'new')
     end
     local due = task.delay and after(task.delay) or task.due or 0
+    released[#released + 1] = task.ref
+    released_at[#released] = math.max(due, now)
     if due > now then postpone('scheduled', { due, task.ref }) else freed[#freed + 1] = task.ref end
   end
 
@@ -314,6 +331,7 @@ feature('flow graph', function()
     end
     if ended.longest then trim_ended() end
     discard(dropped)
+    stamp_released()
     release(freed)
     if #ended > 0 then announce(table.concat(ended, '\n')) end
   end
