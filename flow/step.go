@@ -112,6 +112,8 @@ func (f *Flow) finished(ctx context.Context, step string) (node store.FlowNode, 
 //
 // A child may call Spawn too, which adds to the same step. The tasks pass through
 // the client's middleware. After an error none of them is added.
+//
+// Children are stored even if Redis is past its maxmemory, so that the flow can end.
 func Spawn[T any](ctx context.Context, job *worker.Job[T], tasks ...queue.Task) error {
 	f, err := Of(job)
 	if err != nil || len(tasks) == 0 {
