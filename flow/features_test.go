@@ -151,3 +151,25 @@ func TestAStepOrChildHasWaitedOnlySinceItsRelease(t *testing.T) {
 		s.wait(f, flow.Done)
 	})
 }
+
+func TestAStepThatTakesAnIDDeletesTheRecordUnderItUnlessItsQueueRefusesTheFlow(t *testing.T) {
+	each(t, func(t *testing.T, s *stage) {
+		reused := named.Task("reused", queue.ID("reused"), queue.In(s.queues[len(s.queues)-1]))
+		s.work(nil)
+		s.Await(s.Put(reused.With(queue.Keep(time.Hour)))[0], queue.Done)
+
+		taken := reused.With(queue.ID("taken"), queue.Delay(time.Hour))
+		s.Put(taken)
+		g := flow.New("refused")
+		g.Step("a", reused).Then("b", taken)
+		_, err := flow.Start(t.Context(), s.Client, g)
+		is(t, err, queue.ErrDuplicate)
+		must(s.Lookup(t.Context(), "", "reused"))(t)
+
+		g = flow.New("started")
+		g.Step("a", named.Task("a")).Then("b", reused)
+		s.wait(s.start(g), flow.Done)
+		_, err = s.Lookup(t.Context(), "", "reused")
+		is(t, err, queue.ErrNotFound)
+	})
+}
