@@ -49,7 +49,7 @@ func New(t TB, opts ...queue.Option) *Queue {
 	server, err := embedded.Start("")
 	q.check(err)
 	t.Cleanup(server.Close)
-	q.clock.server = server.Miniredis()
+	q.clock.drive(server.Miniredis())
 	q.Client, err = queue.Open(context.Background(), server.URL(), append(slices.Clip(opts), queue.Use(q.record))...)
 	q.check(err)
 	t.Cleanup(func() { _ = q.Close() }) // the server goes next

@@ -137,7 +137,6 @@ type conductor struct {
 func (c *conductor) conduct(ctx context.Context) error {
 	var last []store.Outlook
 	for {
-		c.clock.tick()
 		outlooks := make([]store.Outlook, len(c.queues))
 		for i, q := range c.queues {
 			var err error
