@@ -27,10 +27,11 @@ type queueSurvey struct {
 	queue.Stats
 	Charts []chart
 	// Severity is that of the queue's worst problem.
-	Severity severity
-	minutes  []queue.Minute
-	workers  []queue.WorkerInfo
-	breakers []queue.BreakerInfo
+	Severity  severity
+	minutes   []queue.Minute
+	workers   []queue.WorkerInfo
+	breakers  []queue.BreakerInfo
+	unhandled []unhandled
 }
 
 // FirstWorkers returns those that fit on the overview.
@@ -51,6 +52,7 @@ func (s *server) survey(r *request, stats []queue.Stats) part[survey] {
 	return begin(r, func(ctx context.Context) (survey, error) {
 		var minutes []queue.Minute
 		var workers []queue.WorkerInfo
+		v.Problems = s.memoryProblems(ctx)
 		for _, one := range stats {
 			q, err := s.surveyQueue(ctx, one)
 			if err != nil {
@@ -68,7 +70,7 @@ func (s *server) survey(r *request, stats []queue.Stats) part[survey] {
 		slices.SortStableFunc(v.Problems, func(a, b problem) int { return int(b.Severity - a.Severity) })
 		slices.SortStableFunc(v.Breakers, func(a, b queue.BreakerInfo) int { return cmp.Compare(b.Waiting, a.Waiting) })
 		v.Charts, v.Workers = v.Window.charts(minutes, r.Now), processes(workers)
-		return v, nil
+		return v, s.addOtherWork(ctx, v.Workers, r.Queues, stats)
 	})()
 }
 
@@ -80,6 +82,8 @@ func (s *server) surveyQueue(ctx context.Context, stats queue.Stats) (q queueSur
 	if q.breakers, err = s.queue.Breakers(ctx, q.Queue); err != nil {
 		return q, err
 	}
-	q.workers, err = s.queue.Workers(ctx, q.Queue)
+	if q.workers, err = s.queue.Workers(ctx, q.Queue); err == nil && q.served() {
+		q.unhandled, err = s.findUnhandled(ctx, q)
+	}
 	return q, err
 }

@@ -2,7 +2,6 @@ package dashboard
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/reboundq/rebound/queue"
@@ -15,6 +14,8 @@ const (
 	retryWindow = 5 * time.Minute
 	// A retry rate is high from this percentage of attempts, given this many retries.
 	highRetryShare, leastRetries = 20, 10
+	// kindsShown is the most unhandled kinds that are named for one queue.
+	kindsShown = 5
 )
 
 type severity int
@@ -31,8 +32,9 @@ func (s severity) String() string { return [...]string{"fine", "notice", "warnin
 
 // problem is one answer to "is anything wrong?", with the page that tells more.
 type problem struct {
-	Severity          severity
-	Queue, Text, Link string
+	Severity severity
+	// Subject is a queue's name, or Redis, which has no Link.
+	Subject, Text, Link string
 }
 
 func (q queueSurvey) problems(now time.Time) (found []problem) {
@@ -40,11 +42,10 @@ func (q queueSurvey) problems(now time.Time) (found []problem) {
 		found = append(found, problem{s, q.Queue, fmt.Sprintf(format, args...), link})
 	}
 	page := link("queue", "name", q.Queue)
-	served := slices.ContainsFunc(q.workers, func(w queue.WorkerInfo) bool { return !w.Lapsed })
 	switch {
 	case q.Paused:
 		add(warning, page, "Paused, with %s ready", count(q.Ready, "task"))
-	case !served && q.Live() > 0:
+	case !q.served() && q.Live() > 0:
 		s := warning
 		if q.Ready > 0 {
 			s = critical
@@ -52,6 +53,9 @@ func (q queueSurvey) problems(now time.Time) (found []problem) {
 		add(s, page, "No worker serves its %s", count(q.Live(), "task"))
 	case q.OldestReady >= oldBacklog:
 		add(warning, page, "Its oldest ready task has waited %s", span(q.OldestReady))
+	}
+	for _, u := range q.unhandled[:min(len(q.unhandled), kindsShown)] {
+		add(critical, link("tasks", "state", string(u.state), "queue", q.Queue, "kind", u.kind), "No worker handles its tasks of kind %s", u.kind)
 	}
 	// Deaths that someone has replayed or purged need no more attention.
 	if died := q.outcomesSince(now.Add(-deathWindow)).Died; died > 0 && q.Dead > 0 {

@@ -21,6 +21,12 @@ type process struct {
 	Queues, Kinds []string
 	// Tasks are the first few that it holds.
 	Tasks []queue.Info
+	// Elsewhere names the queues, beyond those of the page, whose tasks it holds.
+	Elsewhere []string
+}
+
+func (p process) is(w queue.WorkerInfo) bool {
+	return p.Name == w.Name && p.StartedAt.Equal(w.StartedAt)
 }
 
 // Listed returns the tasks that the workers page shows.
@@ -44,7 +50,7 @@ func processes(workers []queue.WorkerInfo) (all []process) {
 		return cmp.Or(cmp.Compare(a.Name, b.Name), a.StartedAt.Compare(b.StartedAt))
 	})
 	for _, w := range workers {
-		if last := len(all) - 1; last < 0 || all[last].Name != w.Name || !all[last].StartedAt.Equal(w.StartedAt) {
+		if last := len(all) - 1; last < 0 || !all[last].is(w) {
 			all = append(all, process{Name: w.Name, StartedAt: w.StartedAt, Slots: w.Concurrency, Kinds: w.Kinds})
 		}
 		p := &all[len(all)-1]
@@ -60,4 +66,29 @@ func (s *server) workers(r *request) (any, error) {
 		workers, err := s.queue.Workers(ctx)
 		return processes(workers), err
 	})(), nil
+}
+
+// addOtherWork adds to workers of the surveyed queues what they hold in the rest,
+// since a worker's slots serve all its queues.
+func (s *server) addOtherWork(ctx context.Context, workers []process, all, surveyed []queue.Stats) error {
+	if len(workers) == 0 || len(surveyed) == len(all) {
+		return nil
+	}
+	var busy []string
+	for _, q := range all {
+		if q.Running > 0 && !slices.ContainsFunc(surveyed, func(other queue.Stats) bool { return other.Queue == q.Queue }) {
+			busy = append(busy, q.Queue)
+		}
+	}
+	if busy == nil {
+		return nil
+	}
+	entries, err := s.queue.Workers(ctx, busy...)
+	for _, w := range entries {
+		if i := slices.IndexFunc(workers, func(p process) bool { return p.is(w) }); i >= 0 && w.Running > 0 {
+			workers[i].Held += w.Running
+			workers[i].Elsewhere = append(workers[i].Elsewhere, w.Queue)
+		}
+	}
+	return err
 }
