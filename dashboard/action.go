@@ -3,6 +3,8 @@ package dashboard
 import (
 	"context"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"net/http"
 	"net/url"
 	"path"
@@ -30,6 +32,27 @@ type change struct {
 	done, total atomic.Int64
 }
 
+// admit is told how many tasks the change would take, before it takes any. It refuses
+// more than the form's count, which is the number that the operator agreed to.
+func (c *change) admit(tasks int) error {
+	total := c.total.Add(int64(tasks))
+	agreed, err := whole(c.form, "count")
+	if err == nil && c.form.Has("count") && total > int64(agreed) {
+		return failure{http.StatusConflict, outgrown{agreed, total}}
+	}
+	return err
+}
+
+// outgrown is the error of a change that would take more tasks than were agreed to.
+type outgrown struct {
+	agreed int
+	now    int64
+}
+
+func (o outgrown) Error() string {
+	return fmt.Sprintf("%s match now, not %s. Nothing was changed: confirm again to take them all", count(o.now, "task"), number(o.agreed))
+}
+
 // report is one line of the answer to a change. The last has a Message that says
 // what was done, an Error, or both.
 type report struct {
@@ -37,6 +60,8 @@ type report struct {
 	Total   int64  `json:"total"`
 	Message string `json:"message,omitzero"`
 	Error   string `json:"error,omitzero"`
+	// Outgrown is set if the change was refused because Total is over its count.
+	Outgrown bool `json:"outgrown,omitzero"`
 }
 
 // action returns the route of a change. It lasts as long as its request and streams
@@ -75,6 +100,7 @@ func (s *server) action(apply func(context.Context, *change) (message string, er
 				last := report{Done: c.done.Load(), Total: c.total.Load(), Message: message}
 				if err != nil {
 					last.Error = sentence(err)
+					last.Outgrown = errors.As(err, new(outgrown))
 				}
 				if !streaming {
 					w.WriteHeader(statusOf(err))

@@ -132,3 +132,37 @@ func TestAnApprovalTakesOneAnswer(t *testing.T) {
 		s.page("flow?id=" + rejected.ID).says(`{"why":"too late"}`)
 	})
 }
+
+func TestAChangeNeverTakesMoreLiveTasksThanWereCounted(t *testing.T) {
+	t.Parallel()
+	eachSite(t, func(t *testing.T, s site) {
+		s.Put(mails(2)...)
+		s.Put(mails(3, queue.Delay(time.Hour))...)
+		target := s.page("tasks").says("2 ready tasks").find(`data-target="([^"]+)"`)[0]
+		s.page("tasks?kind=mail").says("2 matching ready tasks")
+
+		s.post("run-now?queue=default", "state", "scheduled", "count", "2").conflicts("3 tasks match now")
+		s.post("run-now?queue=default", "state", "scheduled", "count", "3").says("Released 3 tasks.")
+		s.post("cancel?"+target, "state", "ready", "count", "2").conflicts("5 tasks match now")
+		s.post("cancel?"+target, "state", "ready", "count", "few").refused()
+		if got := s.Count(queue.DefaultQueue); got.Ready != 5 {
+			t.Errorf("a refused cancel left %+v", got)
+		}
+		s.post("cancel?"+target, "state", "ready", "count", "6").says("Cancelled 5 tasks.")
+	})
+}
+
+func TestAChangeNeverTakesMoreDeadTasksThanWereCounted(t *testing.T) {
+	t.Parallel()
+	from, s := miniSite(t), miniSite(t)
+	from.kill(mail, "bounced", mails(2)...)
+	s.kill(mail, "bounced", mails(1)...)
+	target := s.page("dead").says("1 task").find(`data-target="([^"]+)"`)[0]
+	// Imported tasks bear their old times of death.
+	_, err := dlq.New(s.Client).Import(t.Context(), strings.NewReader(from.send(http.MethodGet, "export?queue=default", nil).body))
+	must(t, err)
+	for _, action := range []string{"edit", "replay", "purge"} {
+		s.post(action+"?"+target, "count", "1", "patch", `{"a":1}`).conflicts("3 tasks match now")
+	}
+	s.post("purge?"+target, "count", "3").says("Purged 3 tasks.")
+}

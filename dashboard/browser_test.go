@@ -1,6 +1,8 @@
 package dashboard_test
 
 import (
+	"context"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -18,9 +20,11 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/reboundq/rebound/dashboard"
+	"github.com/reboundq/rebound/flow"
 	"github.com/reboundq/rebound/internal/redistest"
 	"github.com/reboundq/rebound/internal/rig"
 	"github.com/reboundq/rebound/queue"
+	"github.com/reboundq/rebound/worker"
 )
 
 func TestMarkupAndEscapesAreShownAsTextOnEveryPage(t *testing.T) {
@@ -196,4 +200,44 @@ func TestALivePageSaysWhenItIsStaleAndRecovers(t *testing.T) {
 	evaluate[bool](b, refresh)
 	b.sees("main", "No worker serves its 1 task")
 	b.until(`document.getElementById("offline").hidden`)
+}
+
+func TestADialogWhoseCountHasGrownAsksAgain(t *testing.T) {
+	t.Parallel()
+	s := miniSite(t)
+	s.Put(mails(2)...)
+	s.Put(mails(3, queue.Delay(time.Hour))...)
+	b := newTab(s)
+	b.open("tasks")
+	b.click("[data-open=cancel]")
+	b.sees("dialog[open] h2", "Cancel 2 ready tasks?")
+	_, err := s.RunNow(t.Context(), queue.Filter{All: true})
+	must(t, err)
+	b.confirm()
+	b.sees("dialog[open] .failure", "Nothing was changed")
+	b.sees("dialog[open] h2", "Cancel 5 ready tasks?")
+	b.confirm()
+	b.sees("#toast", "Cancelled 5 tasks.")
+}
+
+func TestAWideGraphOpensAtTheStepThatNeedsSomeoneAndNamesFitTheirBoxes(t *testing.T) {
+	t.Parallel()
+	s := miniSite(t)
+	g := flow.New("long")
+	g.Approval("first", 0).Then(strings.Repeat("W", 40), mails(1)[0]).Then("reconcile-the-ledgers-of-europe", mails(1)[0])
+	g.Approval("last", 0).After("reconcile-the-ledgers-of-europe")
+	f, err := flow.Start(t.Context(), s.Client, g)
+	must(t, err)
+	must(t, f.Approve(t.Context(), "first", nil))
+	w := s.Worker(worker.Config{})
+	worker.Handle(w, mail, func(context.Context, *worker.Job[json.RawMessage]) error { return nil })
+	s.Start(w)
+	redistest.Eventually(t, "the last step asks", func() bool { return strings.Contains(s.page("flow?id="+f.ID).text(), "last needs an answer") })
+
+	b := newTab(s)
+	b.do(chromedp.EmulateViewport(360, 740))
+	b.open("flow?id=" + f.ID)
+	b.until(`(({left, right}) => left >= 0 && right <= 360)(document.querySelector(".step.asking").getBoundingClientRect())`)
+	b.until(`[...document.querySelectorAll(".step")].every((step) =>
+		step.querySelector("p > :last-child").getBoundingClientRect().right < step.querySelector("rect").getBoundingClientRect().right)`)
 }

@@ -2,6 +2,7 @@ package dashboard
 
 import (
 	"context"
+	"net/url"
 
 	"github.com/reboundq/rebound/dlq"
 	"github.com/reboundq/rebound/queue"
@@ -31,8 +32,28 @@ func (deadPage) Reasons() []queue.Reason {
 	return []queue.Reason{queue.Exhausted, queue.Permanent, queue.Elapsed, queue.Crashed, queue.UnknownKind, queue.Undecodable}
 }
 
+// age is one choice of how lately a task died.
+type age struct{ Since, Name string }
+
+// Ages are the choices of the search form.
+func (deadPage) Ages() []age {
+	return []age{{"1h", "In the last hour"}, {"24h", "In the last day"}, {"168h", "In the last week"}}
+}
+
+func (p deadPage) menus() url.Values {
+	menus := url.Values{}
+	for _, reason := range p.Reasons() {
+		menus.Add("reason", string(reason))
+	}
+	for _, a := range p.Ages() {
+		menus.Add("since", a.Since)
+	}
+	return menus
+}
+
 func (s *server) deadLetters(r *request) (any, error) {
-	p := deadPage{Search: newSearch(r)}
+	var p deadPage
+	p.Search = newSearch(r, p.menus())
 	if p.Search.Err != nil {
 		return p, nil
 	}

@@ -73,7 +73,7 @@ func (s *server) changeDead(c *change, did string, apply func(queue.Filter, dlq.
 	for i := 0; i < len(filters) && err == nil; i++ {
 		var result dlq.Result
 		result, err = apply(filters[i], dlq.Options{
-			Confirm:  func(total int) error { c.total.Add(int64(total)); return nil },
+			Confirm:  c.admit,
 			Progress: func(n int) { c.done.Store(int64(done + n)) },
 		})
 		done += result.Done

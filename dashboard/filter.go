@@ -22,20 +22,30 @@ type search struct {
 	// Target is the address query that changes all that matched when the page was
 	// drawn, and nothing that has come since.
 	Target url.Values
+	// Chips are the conditions that the page's form has no box for.
+	Chips []chip
 	// Err says what is wrong with the filter. The page shows it under the form.
 	Err error
 }
 
-func newSearch(r *request) search {
+// chip is one condition of a filter, with the address of the page without it.
+type chip struct{ Name, Value, Without string }
+
+// newSearch reads the filter in r's address. menus holds the values of each field,
+// other than the queue, that the page's form offers as a choice.
+func newSearch(r *request, menus url.Values) search {
 	s := search{Fields: url.Values{}}
 	for _, name := range filterFields {
 		for _, value := range r.Query[name] {
-			if strings.TrimSpace(value) != "" {
+			// A time has one value, and a later one would show without applying.
+			repeated := (name == "since" || name == "until") && s.Fields.Has(name)
+			if strings.TrimSpace(value) != "" && !repeated {
 				s.Fields.Add(name, value)
 			}
 		}
 	}
 	s.Filter, s.Err = parseFilter(s.Fields, r.Now)
+	s.Chips = chips(r, s.Fields, menus)
 	s.Target = maps.Clone(s.Fields)
 	if !s.Since.IsZero() {
 		s.Target.Set("since", s.Since.Format(time.RFC3339Nano))
@@ -47,6 +57,29 @@ func newSearch(r *request) search {
 		s.Target.Set("until", s.Until.Format(time.RFC3339Nano))
 	}
 	return s
+}
+
+func chips(r *request, fields, menus url.Values) (all []chip) {
+	offered := func(name, value string) bool {
+		switch name {
+		case "kind", "key", "where", "error":
+			return true
+		case "queue":
+			return slices.ContainsFunc(r.Queues, func(q queue.Stats) bool { return q.Queue == value })
+		}
+		return slices.Contains(menus[name], value)
+	}
+	for _, name := range filterFields {
+		for i, value := range fields[name] {
+			if i == 0 && value == r.Query.Get(name) && offered(name, value) {
+				continue
+			}
+			rest := maps.Clone(fields)
+			rest[name] = slices.Delete(slices.Clone(fields[name]), i, i+1)
+			all = append(all, chip{name, value, relink(r.Name, rest, "state", r.Query.Get("state"))})
+		}
+	}
+	return all
 }
 
 // within adds up the queues that the search covers.

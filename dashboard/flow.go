@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/reboundq/rebound/flow"
+	"github.com/reboundq/rebound/queue"
 )
 
 // stepsShown is the most steps that a page lists, and the most that it draws.
@@ -73,6 +74,12 @@ func flowError(err error) error {
 
 func (s *server) flow(r *request) (any, error) {
 	f, err := s.findFlow(r.ctx, r.Query)
+	if id := r.Query.Get("id"); errors.Is(err, queue.ErrAmbiguous) {
+		return nil, whichQueue(r, id, func(name string) error {
+			_, err := flow.Find(r.ctx, s.queue, id, name)
+			return err
+		})
+	}
 	if err != nil {
 		return nil, flowError(err)
 	}

@@ -25,6 +25,7 @@ func templateFuncs(now func() time.Time) template.FuncMap {
 		"since":      func(t time.Time) string { return span(now().Sub(t)) },
 		"clip":       clip,
 		"shorten":    shorten,
+		"splitTail":  splitTail,
 		"preview":    preview,
 		"hasDueTime": hasDueTime,
 		"stepLink":   stepLink,
@@ -115,6 +116,13 @@ func shorten(most int, text string) string {
 		return cut + "…"
 	}
 	return text
+}
+
+// splitTail parts a name from its last few characters, which stay when it is cut.
+func splitTail(name string) [2]string {
+	runes := []rune(name)
+	at := max(len(runes)-6, 0)
+	return [2]string{string(runes[:at]), string(runes[at:])}
 }
 
 // preview is a task's payload for a table cell.

@@ -142,6 +142,14 @@ func (a answer) refused() {
 	}
 }
 
+// conflicts allows for a slow change too, which has sent 200 and a line of progress.
+func (a answer) conflicts(phrase string) {
+	a.t.Helper()
+	if a.says(phrase); strings.Count(a.body, "\n") == 1 {
+		a.is(http.StatusConflict)
+	}
+}
+
 // find returns the first group of each match in the HTML.
 func (a answer) find(pattern string) (found []string) {
 	for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(a.body, -1) {

@@ -35,6 +35,8 @@ type request struct {
 	// Name is that of the page, and Page what its template shows.
 	Name string
 	Page any
+	// Section is the page that the navigation marks, at first Name.
+	Section string
 	// Live pages refresh themselves, and Pending ones once.
 	Live, Pending bool
 	ReadOnly      bool
@@ -50,7 +52,7 @@ func (s *server) page(name string, build func(*request) (any, error)) route {
 	return route{http.MethodGet, func(w http.ResponseWriter, incoming *http.Request) {
 		ctx, cancel := context.WithCancel(incoming.Context())
 		defer cancel()
-		r := &request{ctx: ctx, Query: incoming.URL.Query(), Name: name, ReadOnly: s.readOnly}
+		r := &request{ctx: ctx, Query: incoming.URL.Query(), Name: name, Section: name, ReadOnly: s.readOnly}
 		if !r.Query.Has("wait") {
 			budget, cancel := context.WithTimeout(ctx, pageBudget)
 			defer cancel()
@@ -135,6 +137,7 @@ type failure struct {
 }
 
 func (f failure) Error() string { return f.Err.Error() }
+func (f failure) Unwrap() error { return f.Err }
 
 var errNoPage = notFound("the dashboard has no such page")
 

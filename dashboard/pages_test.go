@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/reboundq/rebound/dashboard"
+	"github.com/reboundq/rebound/flow"
 	"github.com/reboundq/rebound/internal/redistest"
 	"github.com/reboundq/rebound/internal/rig"
 	"github.com/reboundq/rebound/queue"
@@ -173,4 +174,55 @@ func TestAnOutageGetsAPageThatTriesAgain(t *testing.T) {
 	}
 	server.Start()
 	s.page("").is(http.StatusOK)
+}
+
+func TestAnIDInSeveralQueuesLeadsToEach(t *testing.T) {
+	t.Parallel()
+	s := miniSite(t)
+	s.Put(mails(1, queue.In("other"))...)
+	for _, name := range []string{"a", "b & c"} {
+		s.Put(mail.Task([]byte(`"in `+name+`"`), queue.In(name), queue.ID("twin")))
+		g := flow.New("in " + name).ID("pair")
+		g.Step("send", mails(1, queue.In(name))[0])
+		_, err := flow.Start(t.Context(), s.Client, g)
+		must(t, err)
+	}
+	for _, address := range []string{"task?id=twin", "flow?id=pair"} {
+		links := s.page(address).is(http.StatusMultipleChoices).find(`href="((?:task|flow)\?[^"]+)"`)
+		if len(links) != 2 {
+			t.Fatalf("%s leads to %q", address, links)
+		}
+		s.page(links[0]).is(http.StatusOK).says("in a")
+		s.page(links[1]).is(http.StatusOK).says("in b & c")
+	}
+}
+
+func TestEveryConditionOfAFilterShowsAndCanBeRemoved(t *testing.T) {
+	t.Parallel()
+	s := miniSite(t)
+	s.kill(mail, "bounced", mails(1)...)
+	for address, want := range map[string][]string{
+		"dead?cause=0123abcd&kind=mail":                {"dead?kind=mail"},
+		"dead?since=1h&reason=permanent&queue=default": nil,
+		"dead?since=2h&until=1m":                       {"dead?until=1m", "dead?since=2h"},
+		"dead?kind=mail&kind=fax":                      {"dead?kind=mail"},
+		"dead?queue=typo":                              {"dead"},
+		"tasks?state=retrying&since=1h&id=x":           {"tasks?since=1h&state=retrying", "tasks?id=x&state=retrying"},
+	} {
+		if got := s.page(address).find(`class="chip" href="([^"]+)"`); !slices.Equal(got, want) {
+			t.Errorf("%s offers %q, want %q", address, got, want)
+		}
+	}
+	s.page("dead?cause=0123abcd").says("cause 0123abcd")
+}
+
+func TestATaskBelongsToThePageThatListsIt(t *testing.T) {
+	t.Parallel()
+	s := miniSite(t)
+	dead := s.kill(mail, "bounced", mails(1)...)[0]
+	for id, want := range map[string]string{dead: "dead", s.Put(mails(1)...)[0]: "tasks", "gone": "tasks"} {
+		if got := s.page("task?id=" + id).find(`href="([^"]+)" aria-current="page"`); !slices.Equal(got, []string{want}) {
+			t.Errorf("the navigation marks %q, want %s", got, want)
+		}
+	}
 }

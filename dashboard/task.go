@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"net/http"
 	"slices"
 	"strings"
@@ -84,6 +85,15 @@ func (s *server) task(r *request) (any, error) {
 		return nil, badInput("type the id of a task to look it up")
 	}
 	info, err := s.queue.Lookup(r.ctx, r.Query.Get("queue"), id)
+	if errors.Is(err, queue.ErrAmbiguous) {
+		return nil, whichQueue(r, id, func(name string) error {
+			_, err := s.queue.Lookup(r.ctx, name, id)
+			return err
+		})
+	}
+	if info.State == queue.Dead {
+		r.Section = "dead"
+	}
 	p := taskPage{info, showPayload(info.Payload, info.Binary), showPayload(info.OriginalPayload, info.Binary), showPayload(info.Result, info.BinaryResult)}
 	r.Live = p.Live()
 	return p, err

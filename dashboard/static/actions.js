@@ -1,8 +1,8 @@
 // Selects tasks, opens dialogs, and sends their forms while showing progress.
 //
 // A button's data-open names its dialog. The nearest data-target is the query that
-// selects what to change, and data-name and data-total describe it. Ticked tasks
-// take its place.
+// selects what to change, and data-name, data-total and data-noun describe it. Ticked
+// tasks take its place. The server refuses to change more tasks than the total.
 
 import { address, refresh } from "./live.js";
 
@@ -38,9 +38,14 @@ function open(button) {
   form.reset();
   form.querySelector(".failure").textContent = "";
   form.setAttribute("action", `${form.dataset.action}?${scope.target}`);
-  form.dataset.total = scope.total ?? 0;
-  for (const label of all("[data-scope]", form)) label.textContent = scope.name;
+  form.dataset.noun = scope.noun ?? "task";
+  showScope(form, scope.name, scope.total ?? 0);
   dialog.showModal();
+}
+
+function showScope(form, name, total) {
+  form.dataset.total = total;
+  for (const label of all("[data-scope]", form)) label.textContent = name;
 }
 
 function toast(text, failed) {
@@ -54,6 +59,7 @@ function toast(text, failed) {
 // post sends a change, and follows its reports to the last.
 async function post(form, signal, progress) {
   const body = new URLSearchParams(new FormData(form));
+  if (Number(form.dataset.total)) body.set("count", form.dataset.total);
   const response = await fetch(address(form.getAttribute("action")), { method: "POST", body, signal });
   if (response.headers.get("Content-Type") !== "application/x-ndjson") throw await refusal(response);
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
@@ -61,6 +67,7 @@ async function post(form, signal, progress) {
     const lines = (rest + chunk.value).split("\n");
     rest = lines.pop();
     for (const report of lines.map((line) => JSON.parse(line))) {
+      if (report.outgrown) showScope(form, `${number(report.total)} ${form.dataset.noun}s`, report.total);
       if (report.error) throw new Error(`${report.error} ${report.message ?? ""}`);
       if (report.message) return report.message;
       progress(report.done, report.total);
@@ -141,7 +148,8 @@ addEventListener("submit", (event) => {
 });
 
 addEventListener("click", ({ target }) => {
-  if (target.matches("[data-open]")) open(target);
+  const opener = target.closest("[data-open]");
+  if (opener) open(opener);
   if (target.matches("[data-close]")) running ? running.abort() : target.closest("dialog").close();
 });
 
