@@ -23,6 +23,7 @@ type feed struct {
 	slots  int
 	limits *queue.Limits // those that the worker declares
 	poked  chan struct{}
+	peers  peers
 
 	// These are guarded by pool.mu.
 	lease    *store.Lease
@@ -227,7 +228,7 @@ func (f *feed) loseLease() {
 	f.join()
 	p.eachRunning(func(t *task) {
 		if t.lease == old {
-			t.ctx.cancel(ErrLeaseLost)
+			_ = t.ctx.cancel(ErrLeaseLost) // an earlier cause stands
 			cancelled++
 		}
 	})

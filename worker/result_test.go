@@ -13,6 +13,7 @@ import (
 
 	"github.com/reboundq/rebound/internal/redistest"
 	"github.com/reboundq/rebound/internal/rig"
+	"github.com/reboundq/rebound/internal/sealed"
 	"github.com/reboundq/rebound/queue"
 	"github.com/reboundq/rebound/retry"
 	"github.com/reboundq/rebound/worker"
@@ -182,5 +183,70 @@ func TestEachCycleHasNewDataItsOwnRetriesAndItsOwnKey(t *testing.T) {
 		if bounded.CycleCount != 2 || !strings.Contains(bounded.Error, "MaxCycles") {
 			t.Errorf("%+v", bounded)
 		}
+	})
+}
+
+func TestAnAttemptThatHasEndedTakesNoProgressOrResult(t *testing.T) {
+	t.Parallel()
+	rig.Each(t, func(t *testing.T, r *rig.Rig) {
+		var ended rig.Log[*job]
+		w := r.Worker(worker.Config{})
+		worker.Handle(w, number, func(_ context.Context, j *job) error {
+			if ended.Add(j); j.Payload == 1 {
+				return retry.Permanent(errBoom)
+			}
+			return nil
+		})
+		r.Put(number.Task(0), number.Task(1), number.Task(0, kept))
+		r.Start(w)
+		r.Drained()
+		for _, j := range ended.Await(t, 3) {
+			j.Progress(1, 2, "late") // TestMain finds a goroutine that this starts
+			if j.SetResult(1) == nil || j.Again(1, 0) == nil {
+				t.Errorf("task %s takes a result or a cycle after its end", j.ID)
+			}
+		}
+		if keys := r.Server.Client().Keys(t.Context(), "*progress*").Val(); len(keys) > 0 {
+			t.Errorf("%q is left", keys)
+		}
+	})
+}
+
+func TestATaskThatTakesAnIDNeverShowsTheRecordOfAnEarlierOne(t *testing.T) {
+	t.Parallel()
+	rig.Each(t, func(t *testing.T, r *rig.Rig) {
+		w := r.Worker(worker.Config{})
+		worker.Handle(w, number, returning(nil))
+		gone := func(id string) {
+			t.Helper()
+			info, waited := r.Wait(patient(t), "default", id)
+			if _, err := r.Lookup(t.Context(), "default", id); !errors.Is(waited, queue.ErrNotFound) || !errors.Is(err, queue.ErrNotFound) {
+				t.Errorf("%s: it is %q, with %v and %v", id, info.State, waited, err)
+			}
+		}
+		// This cancel leaves its record in the outbox, as one whose command dies does.
+		cancel := func(id string) {
+			t.Helper()
+			q := sealed.Open(r.Client).Queue("default")
+			found, err := q.Lookup(t.Context(), id)
+			if err == nil {
+				_, err = q.Cancel(t.Context(), []string{found.Ref})
+			}
+			if err != nil {
+				t.Fatal(err)
+			}
+		}
+		cancel(r.Put(number.Task(0, kept, queue.ID("on its way")))[0])
+		cancel(r.Put(number.Task(0, queue.ID("on its way")))[0])
+		gone("on its way")
+
+		r.Start(w)
+		for _, id := range r.Put(number.Task(0, kept, queue.ID("done")), number.Task(0, kept, queue.ID("cancelled"))) {
+			r.Await(id, queue.Done)
+		}
+		r.Put(number.Task(0, queue.ID("done")))
+		gone("done")
+		cancel(r.Put(number.Task(0, queue.ID("cancelled"), queue.Delay(time.Hour)))[0])
+		gone("cancelled")
 	})
 }

@@ -17,7 +17,7 @@ func (t *target) String() string {
 
 var goodURLs = map[string]string{
 	"redis://h":                           "h:6379 db=0 login=: tls=false",
-	" REDIS://h:1/3/\r\n":                 "h:1 db=3 login=: tls=false",
+	"\tREDIS://h:1/3/ \r\n":               "h:1 db=3 login=: tls=false",
 	"rediss://u:p%2F%23@h?db=2":           "h:6379 db=2 login=u:p/# tls=true",
 	"redis://pw@h":                        "h:6379 db=0 login=:pw tls=false",
 	"redis://:a@b:c+d,e@my_host":          "my_host:6379 db=0 login=:a@b:c+d,e tls=false",
@@ -78,6 +78,12 @@ var badURLs = map[string]string{
 	"unix://:hunter@run/redis.sock":       "absolute path",
 	"redis://h?sentinel_password=hunter":  `unknown option "sentinel_password"`,
 	"redis+sentinel://h/m?addr=:hunter@x": "%40",
+
+	"redis+sentinel://h/m&sentinel_password=hunter": "login is out of place",
+	"redis+sentinel://h/m;password=hunter":          "login is out of place",
+	"unix:///app:hunter@/run/redis.sock":            "login is out of place",
+	"unix:///run/redis.sock&password=hunter":        "login is out of place",
+	"rediss://h?tls_ca=/ca.pem?password=hunter":     "login is out of place",
 }
 
 func TestAMistypedURLIsExplainedWithoutItsPassword(t *testing.T) {

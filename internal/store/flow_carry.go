@@ -45,10 +45,20 @@ func carryEvents(ctx context.Context, d delivery) error {
 // have no worker. The delivered letters stay in their outbox until it returns,
 // so a crash here leaves the job to the next relay.
 func (d delivery) passOn(ctx context.Context, posted bool) error {
-	if !posted || d.to == d.from || slices.Contains(d.via, d.to) {
+	if !posted || d.feed(d.to) {
 		return nil
 	}
-	return d.to.relay(ctx, spareRounds, append(slices.Clip(d.via), d.from))
+	return d.to.relay(ctx, spareRounds, d.trips)
+}
+
+// feed tells the relay of q that q has new letters, and reports whether this
+// delivery is part of one.
+func (d delivery) feed(q *Queue) bool {
+	i := slices.IndexFunc(d.trips, func(t *trip) bool { return t.queue == q })
+	if i >= 0 {
+		d.trips[i].fed = true
+	}
+	return i >= 0
 }
 
 func pieces(tasks []Encoded) iter.Seq[[]Encoded] {
@@ -63,6 +73,7 @@ func (e *Encoded) fields(c *codec) {
 	c.text(4, &e.mark)
 	c.int64(5, &e.Delay)
 	c.int64(6, &e.At)
+	c.text(7, &e.givenID)
 	c.close(start)
 }
 
@@ -107,10 +118,18 @@ func carryPieces(ctx context.Context, d delivery) error {
 			if _, err := d.from.store.tell(ctx, f, event{Op: "lost", At: e.At}, ""); err != nil {
 				return err
 			}
+			d.feed(d.from)
 			continue
 		}
-		r, err := d.to.write(ctx, flowPieceScript, make(args, 0, 32+4*len(tasks)).letters(d.sender, d.letters[i:i+1]).
+		if !e.Held {
+			now := d.to.store.Now()
+			for j := range tasks {
+				tasks[j].record = stampReleased(tasks[j].record, max(now+tasks[j].Delay, tasks[j].At))
+			}
+		}
+		c := d.to.newCall(flowPieceScript, make(args, 0, 32+4*len(tasks)).letters(d.sender, d.letters[i:i+1]).
 			add("home", f.Home).add("at", string(e.At)).flag("held", e.Held).flag("confirm", e.Confirm).tasks("", tasks))
+		r, err := d.to.writeCall(ctx, d.to.entering(c, tasks), nil)
 		if err != nil {
 			return err
 		}
@@ -123,6 +142,12 @@ func carryPieces(ctx context.Context, d delivery) error {
 // carryStops cancels the tasks that flows which ended early have in one queue.
 // Every part of it is safe to repeat.
 func carryStops(ctx context.Context, d delivery) error {
+	// carryPieces passes over the pieces of an ended flow, and another relay's call
+	// with one may still be on its way. Once these later letters count as seen, that
+	// call does nothing; if it lands first, its tasks are there to be cancelled.
+	if _, err := d.to.write(ctx, flowCloseScript, args{}.letters(d.sender, d.letters)); err != nil {
+		return err
+	}
 	for _, l := range d.letters {
 		e, err := parseEvent(l.body)
 		if err != nil {

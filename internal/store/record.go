@@ -181,8 +181,12 @@ func (r *Record) decode(ref, stored string) {
 		return
 	}
 	r.Ref = ref
-	c := newCodec(false, stored)
+	record, released := cutReleased(stored)
+	c := newCodec(false, record)
 	r.fields(c)
+	if released > 0 {
+		r.ReadyAt = released
+	}
 	if err := c.read(); err != nil {
 		*r = Record{Ref: ref, Payload: stored, Binary: true, Damage: fmt.Errorf("its record is damaged: %w", err)}
 	}
@@ -238,6 +242,7 @@ func (r *Record) Revive(replayed int64) {
 type Encoded struct {
 	Ref                            string
 	record, payload, history, mark string
+	givenID                        string
 	// Delay or At, in milliseconds, makes a new task scheduled.
 	Delay, At int64
 }
@@ -253,7 +258,7 @@ func (r *Record) Encode() Encoded {
 	}
 	if r.Marked() {
 		mark, _ := json.Marshal(r.Mark) //nolint:errchkjson // plain fields
-		e.mark = string(mark)
+		e.mark, e.givenID = string(mark), r.GivenID
 	}
 	return e
 }
