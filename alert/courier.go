@@ -209,6 +209,6 @@ func (i item) key() string {
 		return i.Event
 	}
 	i.Count = 0
-	key, _ := json.Marshal(i) //nolint:errchkjson // plain fields
+	key, _ := json.Marshal(i) // plain fields
 	return i.Event + "\n" + string(key)
 }

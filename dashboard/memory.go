@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 	"time"
-
-	"github.com/reboundq/rebound/internal/sealed"
 )
 
 const (
@@ -20,15 +18,15 @@ const (
 func (s *server) memoryProblems(ctx context.Context) (found []problem) {
 	ctx, cancel := context.WithTimeout(ctx, memoryPatience)
 	defer cancel()
-	servers, err := sealed.Open(s.queue).Servers(ctx)
+	servers, err := s.queue.Memory(ctx)
 	if err != nil {
 		return []problem{{Severity: warning, Subject: "Redis", Text: "Its use of memory cannot be read: " + err.Error()}}
 	}
 	for _, server := range servers {
-		if server.MaxMemory == 0 {
+		if server.Limit == 0 {
 			continue
 		}
-		switch used := 100 * server.UsedMemory / server.MaxMemory; {
+		switch used := 100 * server.Used / server.Limit; {
 		case used >= full:
 			found = append(found, problem{Severity: critical, Subject: "Redis",
 				Text: fmt.Sprintf("%s is full, at %d%% of its memory: raise maxmemory, or purge dead tasks", server.Addr, used)})

@@ -31,7 +31,12 @@ type queueSurvey struct {
 	minutes   []queue.Minute
 	workers   []queue.WorkerInfo
 	breakers  []queue.BreakerInfo
-	unhandled []unhandled
+	unhandled []queue.Unhandled
+}
+
+// served reports whether the queue has a live worker.
+func (q queueSurvey) served() bool {
+	return slices.ContainsFunc(q.workers, func(w queue.WorkerInfo) bool { return !w.Lapsed })
 }
 
 // FirstWorkers returns those that fit on the overview.
@@ -82,8 +87,8 @@ func (s *server) surveyQueue(ctx context.Context, stats queue.Stats) (q queueSur
 	if q.breakers, err = s.queue.Breakers(ctx, q.Queue); err != nil {
 		return q, err
 	}
-	if q.workers, err = s.queue.Workers(ctx, q.Queue); err == nil && q.served() {
-		q.unhandled, err = s.findUnhandled(ctx, q)
+	if q.workers, err = s.queue.Workers(ctx, q.Queue); err == nil && q.served() && q.Ready+q.Scheduled > 0 {
+		q.unhandled, err = s.queue.Unhandled(ctx, q.Queue, q.workers)
 	}
 	return q, err
 }

@@ -55,7 +55,7 @@ func (q queueSurvey) problems(now time.Time) (found []problem) {
 		add(warning, page, "Its oldest ready task has waited %s", span(q.OldestReady))
 	}
 	for _, u := range q.unhandled[:min(len(q.unhandled), kindsShown)] {
-		add(critical, link("tasks", "state", string(u.state), "queue", q.Queue, "kind", u.kind), "No worker handles its tasks of kind %s", u.kind)
+		add(critical, link("tasks", "state", string(u.State), "queue", q.Queue, "kind", u.Kind), "No worker handles its tasks of kind %s", u.Kind)
 	}
 	// Deaths that someone has replayed or purged need no more attention.
 	if died := q.outcomesSince(now.Add(-deathWindow)).Died; died > 0 && q.Dead > 0 {

@@ -5,8 +5,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/reboundq/rebound/internal/sealed"
-	"github.com/reboundq/rebound/internal/store"
 	"github.com/reboundq/rebound/queue"
 )
 
@@ -76,74 +74,42 @@ func (s *server) tasks(r *request) (any, error) {
 	return p, nil
 }
 
-// liveChange is an operation on live tasks, as the client applies it to a filter
-// and the store to a batch.
-type liveChange struct {
-	did      string
-	toFilter func(context.Context, queue.Filter, ...queue.State) (int, error)
-	toBatch  func(*store.Queue, context.Context, []string) (int, error)
-}
-
 func (s *server) cancel(ctx context.Context, c *change) (string, error) {
-	return s.changeLive(ctx, c, liveChange{"Cancelled", s.queue.Cancel, (*store.Queue).Cancel})
+	return s.changeLive(ctx, c, "Cancelled", (*queue.Selection).Cancel)
 }
 
 func (s *server) runNow(ctx context.Context, c *change) (string, error) {
 	if state := queue.State(c.form.Get("state")); !hasDueTime(state) {
 		return "", badInput("a task in the state %q has no due time to bring forward", state)
 	}
-	return s.changeLive(ctx, c, liveChange{"Released", s.queue.RunNow, (*store.Queue).RunNow})
+	return s.changeLive(ctx, c, "Released", (*queue.Selection).RunNow)
 }
 
 // changeLive applies one operation to those tasks of c's target that are still in
 // the state in which the page showed them.
-func (s *server) changeLive(ctx context.Context, c *change, op liveChange) (string, error) {
+func (s *server) changeLive(ctx context.Context, c *change, did string, apply func(*queue.Selection, context.Context) (int, error)) (string, error) {
 	state, err := parseState(c.form.Get("state"))
 	if err != nil {
 		return "", err
 	}
-	filters, err := parseTarget(c.target, s.queue.Now())
-	if err == nil && c.form.Has("count") && !c.target.Has("task") {
-		err = s.changeCounted(ctx, c, filters[0], state, op)
-	} else {
-		for i := 0; i < len(filters) && err == nil; i++ {
-			var n int
-			n, err = op.toFilter(ctx, filters[i], state)
-			c.done.Add(int64(n))
+	take := func(f queue.Filter) error {
+		selected, err := s.queue.Select(ctx, f, state)
+		if err != nil {
+			return err
 		}
+		if err := c.admit(selected.Len()); err != nil {
+			return err
+		}
+		n, err := apply(selected, ctx)
+		c.done.Add(int64(n))
+		return err
+	}
+	filters, err := parseTarget(c.target, s.queue.Now())
+	for i := 0; i < len(filters) && err == nil; i++ {
+		err = take(filters[i])
 	}
 	if err == nil && c.done.Load() == 0 {
 		return "Nothing changed: no such task is " + string(state) + " any more.", nil
 	}
-	return op.did + " " + count(c.done.Load(), "task") + ".", err
-}
-
-// changeCounted counts what a filter selects, and changes those very tasks. Tasks
-// keep entering a state, so the filter could select more if it were applied again.
-func (s *server) changeCounted(ctx context.Context, c *change, f queue.Filter, state queue.State, op liveChange) error {
-	selected, seen := map[string][]string{}, map[[2]string]bool{}
-	for task, err := range s.queue.Tasks(ctx, state, f) {
-		if err != nil {
-			return err
-		}
-		if key := [2]string{task.Queue, sealed.Open(task).Ref}; !seen[key] {
-			seen[key], selected[task.Queue] = true, append(selected[task.Queue], key[1])
-		}
-	}
-	if err := c.admit(len(seen)); err != nil {
-		return err
-	}
-	for name, refs := range selected {
-		q := sealed.Open(s.queue).Queue(name)
-		for batch := range slices.Chunk(refs, store.BatchSize/2) {
-			n, err := op.toBatch(q, ctx, batch)
-			if c.done.Add(int64(n)); err == nil {
-				err = q.Relay(ctx)
-			}
-			if err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+	return did + " " + count(c.done.Load(), "task") + ".", err
 }

@@ -91,7 +91,7 @@ func (l *line) set(queueName string, r *store.Record) {
 		l.Payload = readable(payload)
 	}
 	if l.Binary = l.Payload == nil; l.Binary {
-		l.Payload, _ = json.Marshal(payload) //nolint:errchkjson // Bytes always encode.
+		l.Payload, _ = json.Marshal(payload) // Bytes always encode.
 	} else if !bytes.Equal(l.Payload, payload) {
 		l.Exact = payload
 	}

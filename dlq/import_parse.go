@@ -48,7 +48,7 @@ func parseLine(data []byte) (*line, error) {
 			}
 			return nil, fmt.Errorf("the field %q cannot be set by an import", name)
 		}
-		key, _ := json.Marshal(name) //nolint:errchkjson // Text always encodes.
+		key, _ := json.Marshal(name) // Text always encodes.
 		if err := decodeStrictly(fmt.Appendf(nil, "{%s:%s}", key, fields[name]), l); err != nil {
 			return nil, explainField(name, err)
 		}

@@ -98,7 +98,7 @@ func (c *Client) Retain(ctx context.Context, r Retention, log *zap.Logger) error
 			log.Warn("cannot apply retention to dead tasks", zap.Error(err))
 		}
 		if sleep(ctx, every) != nil {
-			return nil //nolint:nilerr // The end of ctx is how it is meant to stop.
+			return nil // The end of ctx is how it is meant to stop.
 		}
 	}
 }

@@ -106,7 +106,7 @@ func (s *stage) wait(f *flow.Flow, want flow.State) flow.Info {
 	defer cancel()
 	info, err := f.Wait(ctx)
 	wantErr := flow.ErrEnded
-	switch want { //nolint:exhaustive // the rest have ended
+	switch want { // the rest have ended
 	case flow.Done:
 		wantErr = nil
 	case flow.Blocked:

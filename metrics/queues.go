@@ -7,7 +7,6 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/reboundq/rebound/internal/sealed"
 	"github.com/reboundq/rebound/queue"
 )
 
@@ -98,16 +97,14 @@ func (c queueCollector) collectQueues(ctx context.Context, out sink) error {
 }
 
 func (c queueCollector) collectServers(ctx context.Context, out sink) error {
-	servers, err := sealed.Open(c.client).Servers(ctx)
+	servers, err := c.client.Memory(ctx)
 	if err != nil {
 		return err
 	}
 	for _, server := range servers {
-		if !server.Hidden {
-			out.gauge(redisUsed, float64(server.UsedMemory), server.Addr)
-		}
-		if server.MaxMemory > 0 {
-			out.gauge(redisLimit, float64(server.MaxMemory), server.Addr)
+		out.gauge(redisUsed, float64(server.Used), server.Addr)
+		if server.Limit > 0 {
+			out.gauge(redisLimit, float64(server.Limit), server.Addr)
 		}
 	}
 	return nil

@@ -2,13 +2,9 @@ package queue
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
-
-	"github.com/reboundq/rebound/internal/sealed"
-	"github.com/reboundq/rebound/internal/store"
 )
 
 // liveStates has the waiting first, so that a cancel does not release a task only
@@ -34,7 +30,11 @@ func (c *Client) Cancel(ctx context.Context, f Filter, states ...State) (int, er
 	// A task may move to a state that a pass has been through. But among given states
 	// a second pass would find the tasks that took the places of the cancelled.
 	for total := 0; ; {
-		n, err := c.change(ctx, f, states, (*store.Queue).Cancel)
+		selected, err := c.Select(ctx, f, states...)
+		if err != nil {
+			return total, err
+		}
+		n, err := selected.Cancel(ctx)
 		if total += n; n == 0 || !repeat || err != nil {
 			return total, err
 		}
@@ -50,7 +50,11 @@ func (c *Client) RunNow(ctx context.Context, f Filter, states ...State) (int, er
 	if err != nil {
 		return 0, err
 	}
-	return c.change(ctx, f, states, (*store.Queue).RunNow)
+	selected, err := c.Select(ctx, f, states...)
+	if err != nil {
+		return 0, err
+	}
+	return selected.RunNow(ctx)
 }
 
 // statesAmong checks the states given to an action. None stands for all that it allows.
@@ -64,74 +68,4 @@ func statesAmong(action string, given []State, allowed ...State) ([]State, error
 		return allowed, nil
 	}
 	return given, nil
-}
-
-// change applies a call to the selected tasks, in batches. It selects them all
-// first, since a change moves other tasks.
-func (c *Client) change(ctx context.Context, f Filter, states []State, apply func(*store.Queue, context.Context, []string) (int, error)) (changed int, err error) {
-	if err := f.checkDeliberate(); err != nil {
-		return 0, err
-	}
-	selected, seen := map[string][]string{}, map[[2]string]bool{}
-	err = c.selectLive(ctx, f, states, func(task Info) {
-		if key := [2]string{task.Queue, sealed.Open(task).Ref}; !seen[key] {
-			seen[key], selected[task.Queue] = true, append(selected[task.Queue], key[1])
-		}
-	})
-	if err != nil {
-		return 0, err
-	}
-	for name, refs := range selected {
-		q := c.store.Queue(name)
-		for batch := range slices.Chunk(refs, store.BatchSize/2) {
-			n, err := apply(q, ctx, batch)
-			if changed += n; err == nil {
-				err = q.Relay(ctx)
-			}
-			if err != nil {
-				return changed, err
-			}
-		}
-	}
-	return changed, nil
-}
-
-// selectLive visits the selected tasks. Those named by id are looked up, which
-// finds one however fast it moves.
-func (c *Client) selectLive(ctx context.Context, f Filter, states []State, visit func(Info)) error {
-	m, err := f.compile()
-	if err != nil {
-		return err
-	}
-	if f.IDs != nil {
-		return c.selectNamed(ctx, f, func(task Info) bool { return slices.Contains(states, task.State) && m.match(&task) }, visit)
-	}
-	for _, state := range states {
-		for task, err := range c.Tasks(ctx, state, f) {
-			if err != nil {
-				return err
-			}
-			visit(task)
-		}
-	}
-	return nil
-}
-
-func (c *Client) selectNamed(ctx context.Context, f Filter, selects func(Info) bool, visit func(Info)) error {
-	queues := f.Queues
-	if queues == nil {
-		queues = []string{""}
-	}
-	for _, id := range f.IDs {
-		for _, name := range queues {
-			task, err := c.Lookup(ctx, name, id)
-			if err != nil && !errors.Is(err, ErrNotFound) {
-				return err
-			}
-			if err == nil && selects(task) {
-				visit(task)
-			}
-		}
-	}
-	return nil
 }

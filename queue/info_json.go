@@ -13,11 +13,11 @@ import (
 func (i Info) MarshalJSON() ([]byte, error) {
 	payload, binary := json.RawMessage(i.Payload), i.Binary || !json.Valid(i.Payload)
 	if binary {
-		payload, _ = json.Marshal(append([]byte{}, i.Payload...)) //nolint:errchkjson // bytes always encode
+		payload, _ = json.Marshal(append([]byte{}, i.Payload...)) // bytes always encode
 	}
 	original := json.RawMessage(i.OriginalPayload)
 	if original != nil && (binary || !json.Valid(original)) {
-		original, _ = json.Marshal(i.OriginalPayload) //nolint:errchkjson // likewise
+		original, _ = json.Marshal(i.OriginalPayload) // likewise
 	}
 	if !i.EndedAt.IsZero() {
 		payload, binary = nil, false

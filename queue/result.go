@@ -96,10 +96,10 @@ func (i Info) workAsJSON() workJSON {
 		j.CycleCount = i.CycleCount
 	}
 	if i.BinaryResult && utf8.Valid(i.Result) {
-		j.Result, _ = json.Marshal(string(i.Result)) //nolint:errchkjson // text always encodes
+		j.Result, _ = json.Marshal(string(i.Result)) // text always encodes
 		j.Encoding = "text"
 	} else if i.BinaryResult {
-		j.Result, _ = json.Marshal(i.Result) //nolint:errchkjson // bytes always encode
+		j.Result, _ = json.Marshal(i.Result) // bytes always encode
 		j.Encoding = "base64"
 	}
 	return j
@@ -132,7 +132,7 @@ func (c *Client) Wait(ctx context.Context, queue, id string) (Info, error) {
 	if err != nil {
 		return Info{}, fmt.Errorf("wait for task %q: %w", id, err)
 	}
-	switch info := describe(found); info.State { //nolint:exhaustive // a wait ends in no live state
+	switch info := describe(found); info.State { // a wait ends in no live state
 	case Dead:
 		return info, fmt.Errorf("%w: %q (%s): %s", ErrDead, id, info.Reason, info.Error)
 	case Cancelled:

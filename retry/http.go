@@ -74,7 +74,7 @@ func describe(resp *http.Response) string {
 func retryAfter(h http.Header) time.Duration {
 	value := strings.TrimSpace(h.Get("Retry-After"))
 	if seconds, err := strconv.ParseUint(value, 10, 32); err == nil || errors.Is(err, strconv.ErrRange) {
-		return min(time.Duration(seconds)*time.Second, maxRetryAfter) //nolint:gosec // It has 32 bits at most.
+		return min(time.Duration(seconds)*time.Second, maxRetryAfter) // It has 32 bits at most.
 	}
 	at, err := http.ParseTime(value)
 	if err != nil {

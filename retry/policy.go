@@ -117,7 +117,7 @@ func (p Policy) spread() float64 {
 // draw picks evenly between lo and hi nanoseconds, and saturates where the
 // conversion to a Duration would overflow.
 func draw(lo, hi float64) time.Duration {
-	switch ns := lo + rand.Float64()*(hi-lo); { //nolint:gosec // Jitter needs spread, not secrecy.
+	switch ns := lo + rand.Float64()*(hi-lo); {
 	case ns >= math.MaxInt64:
 		return math.MaxInt64
 	case ns > 0:

@@ -25,11 +25,11 @@ var (
 // taskContext is a handler's context. A timer and its bookkeeping cost more than
 // a quick task does, so the real context is made only when something asks for it.
 type taskContext struct {
-	parent   context.Context //nolint:containedctx // it is a context
+	parent   context.Context
 	deadline time.Time
 
 	mu    sync.Mutex
-	real  context.Context //nolint:containedctx // likewise
+	real  context.Context
 	stop  context.CancelCauseFunc
 	cause error // why it was cancelled, if it was
 }

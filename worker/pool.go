@@ -19,7 +19,7 @@ import (
 type pool struct {
 	*Worker
 	// base has the values of Run's context, and never ends.
-	base  context.Context //nolint:containedctx // every handler's context derives from it
+	base  context.Context // every handler's context derives from it
 	info  store.WorkerInfo
 	feeds []*feed
 	// background counts the goroutines that end when the feeds do.

@@ -122,7 +122,7 @@ func (p *pool) putOffSuspects(f *feed, now time.Time) (next time.Time) {
 			next = earliest(next, due)
 			return false
 		default:
-			t.Outcome, t.Delay = store.Later, suspectPatience/2+rand.N(suspectPatience) //nolint:gosec // jitter
+			t.Outcome, t.Delay = store.Later, suspectPatience/2+rand.N(suspectPatience)
 			p.settle(t)
 		}
 		return true

@@ -2,7 +2,7 @@ package worker
 
 import "testing"
 
-func TestWorkersOfOneProcessTryOneSuspectAtATime(t *testing.T) { //nolint:paralleltest // the turn is the process's
+func TestWorkersOfOneProcessTryOneSuspectAtATime(t *testing.T) { // the turn is the process's
 	first, second := &pool{}, &pool{}
 	for _, p := range []*pool{first, second} {
 		p.suspects = []*task{{feed: &feed{}}}

@@ -24,7 +24,7 @@ func (p *pool) awaitHandler(t *task) bool {
 		return false
 	}
 	delay := min(max(waited/2, time.Second), 30*time.Second)
-	t.postpone(store.Later, unhandled, delay-rand.N(delay/2), now) //nolint:gosec // jitter
+	t.postpone(store.Later, unhandled, delay-rand.N(delay/2), now)
 	return true
 }
 

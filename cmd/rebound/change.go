@@ -18,7 +18,8 @@ type runNowCommand struct {
 func (c *runNowCommand) Run(ctx context.Context, app *cli.App) error {
 	return c.run(ctx, app, c.States, action{
 		verb: "run now", field: "moved", format: "made %s due now", dryFormat: "would make %s due now",
-		states: []queue.State{queue.Retrying, queue.Scheduled}, apply: (*queue.Client).RunNow,
+		states: []queue.State{queue.Retrying, queue.Scheduled},
+		apply:  (*queue.Client).RunNow, applyTo: (*queue.Selection).RunNow,
 	})
 }
 
@@ -30,7 +31,7 @@ type cancelCommand struct {
 func (c *cancelCommand) Run(ctx context.Context, app *cli.App) error {
 	return c.run(ctx, app, c.States, action{
 		verb: "cancel", field: "cancelled", format: "cancelled %s", dryFormat: "would cancel %s",
-		states: liveStates, apply: (*queue.Client).Cancel,
+		states: liveStates, apply: (*queue.Client).Cancel, applyTo: (*queue.Selection).Cancel,
 	})
 }
 
@@ -47,6 +48,7 @@ type action struct {
 	verb, field, format, dryFormat string
 	states                         []queue.State // all that it reaches
 	apply                          func(*queue.Client, context.Context, queue.Filter, ...queue.State) (int, error)
+	applyTo                        func(*queue.Selection, context.Context) (int, error)
 }
 
 // run applies a change and prints how many tasks it took, after a failure too.
@@ -57,22 +59,12 @@ func (c *liveChange) run(ctx context.Context, app *cli.App, states []queue.State
 	if err := c.CheckDeliberate(a.verb, c.All); err != nil {
 		return err
 	}
+	if c.DryRun {
+		a.format = a.dryFormat
+	}
 	return c.Filter.With(ctx, app, c.IDs, func(q *queue.Client, f queue.Filter) error {
 		f.All = c.All
-		var n int
-		var err error
-		switch {
-		case c.DryRun:
-			a.format = a.dryFormat
-			n, err = a.count(ctx, q, f)
-		case len(c.IDs) == 0 && !c.Yes:
-			if err = a.confirm(ctx, q, f); err != nil {
-				return err
-			}
-			fallthrough
-		default:
-			n, err = a.apply(q, ctx, f, states...)
-		}
+		n, err := c.take(ctx, q, f, states, a)
 		if err != nil && n == 0 {
 			return err
 		}
@@ -83,31 +75,21 @@ func (c *liveChange) run(ctx context.Context, app *cli.App, states []queue.State
 	})
 }
 
-// confirm shows the count and asks, since neither change can be undone.
-func (a action) confirm(ctx context.Context, q *queue.Client, f queue.Filter) error {
-	n, err := a.count(ctx, q, f)
+// take makes the change. Where it asks first, since neither change can be undone,
+// it takes just the tasks that it counted.
+func (c *liveChange) take(ctx context.Context, q *queue.Client, f queue.Filter, states []queue.State, a action) (int, error) {
+	if !c.DryRun && (len(c.IDs) > 0 || c.Yes) {
+		return a.apply(q, ctx, f, states...)
+	}
+	selected, err := q.Select(ctx, f, a.states...)
 	if err != nil {
-		return err
+		return 0, err
 	}
-	return cli.ConfirmChange(ctx, a.verb, cli.Count(n, "live task"))
-}
-
-// count returns how many tasks the change would take.
-func (a action) count(ctx context.Context, q *queue.Client, f queue.Filter) (n int, err error) {
-	if f.Queues == nil {
-		// The change refuses an id that is in several queues.
-		for _, id := range f.IDs {
-			if _, err := q.Lookup(ctx, "", id); errors.Is(err, queue.ErrAmbiguous) {
-				return 0, err
-			}
-		}
+	if c.DryRun {
+		return selected.Len(), nil
 	}
-	for _, state := range a.states {
-		for _, err := range q.Tasks(ctx, state, f) {
-			if n++; err != nil {
-				return 0, err
-			}
-		}
+	if err := cli.ConfirmChange(ctx, a.verb, cli.Count(selected.Len(), "live task")); err != nil {
+		return 0, err
 	}
-	return n, nil
+	return a.applyTo(selected, ctx)
 }

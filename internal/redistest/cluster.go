@@ -66,7 +66,8 @@ func (c *Cluster) Replica(primary *Server) *Server {
 	primary.awaitReplica(replica)
 	for _, node := range c.Nodes {
 		Eventually(c.t, "every node to know the replica", func() bool {
-			return len(node.client.ClusterSlaves(c.t.Context(), primary.nodeID()).Val()) > 0
+			replicas, _ := node.client.Do(c.t.Context(), "cluster", "replicas", primary.nodeID()).Slice()
+			return len(replicas) > 0
 		})
 	}
 	return replica

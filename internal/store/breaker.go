@@ -143,7 +143,7 @@ func (a args) breakerReports(tasks []*Claimed) args {
 	}
 	encoded := make([]any, len(summaries))
 	for i := range summaries {
-		encoded[i], _ = json.Marshal(&summaries[i]) //nolint:errchkjson // plain fields
+		encoded[i], _ = json.Marshal(&summaries[i]) // plain fields
 	}
 	return a.add("breaker", encoded...).add(outcomeLists[Park], parked...)
 }

@@ -178,7 +178,7 @@ func (s *Store) reroute(err error) {
 // before. It reports false if ctx ended first.
 func Pause(ctx context.Context, failures int) bool {
 	pause := min(2*time.Millisecond<<min(failures, 10), maxPause)
-	timer := time.NewTimer(pause/2 + rand.N(pause/2)) //nolint:gosec // jitter
+	timer := time.NewTimer(pause/2 + rand.N(pause/2))
 	defer timer.Stop()
 	select {
 	case <-timer.C:

@@ -43,7 +43,7 @@ var codecs = sync.Pool{New: func() any {
 }}
 
 func newCodec(writing bool, source string) *codec {
-	c := codecs.Get().(*codec) //nolint:forcetypeassert,errcheck // the pool holds nothing else
+	c := codecs.Get().(*codec)
 	c.writing, c.err, c.source = writing, nil, source
 	c.out.Reset()
 	c.in.Reset(source)
@@ -85,7 +85,7 @@ func (c *codec) open() int {
 
 func (c *codec) close(start int) {
 	if c.writing {
-		binary.BigEndian.PutUint16(c.out.Bytes()[start:], uint16(c.count)) //nolint:gosec // a few dozen fields
+		binary.BigEndian.PutUint16(c.out.Bytes()[start:], uint16(c.count)) // a few dozen fields
 	} else if c.next != 0 {
 		c.check(fmt.Errorf("unknown field %d", c.next))
 	}
@@ -126,7 +126,7 @@ func (c *codec) at(tag int, set bool) bool {
 
 func (c *codec) tag(tag int) {
 	c.count++
-	c.out.WriteByte(byte(tag)) //nolint:gosec // tags are constants below 128
+	c.out.WriteByte(byte(tag)) // tags are constants below 128
 }
 
 // slice reads a string or bytes without copying them.

@@ -74,9 +74,9 @@ type Swap struct {
 func (q *Queue) SwapSchedule(ctx context.Context, s Schedule, tasks []Encoded) (Swap, error) {
 	var encoded []byte
 	if s.Form != "" {
-		encoded, _ = json.Marshal(s) //nolint:errchkjson // plain fields
+		encoded, _ = json.Marshal(s) // plain fields
 	}
-	r, err := q.write(ctx, cronScript, args{}.add("name", s.Name).add("old", s.stored).add("new", encoded).tasks("", tasks))
+	r, err := q.write(ctx, cronScript, args{}.add("name", s.Name).add("old", s.stored).add("new", encoded).tasks(tasks))
 	if stored, changed := r.note("entry"); changed || err != nil {
 		return Swap{Schedule: parseSchedule(s.Name, stored)}, err
 	}

@@ -107,7 +107,7 @@ func (q *Queue) Import(ctx context.Context, records []*Record) (Change, error) {
 	for i, r := range records {
 		tasks[i], died = r.Encode(), append(died, &r.Ref, max(r.DiedAt, 0))
 	}
-	c := q.newCall(deadImportScript, args{}.tasks("", tasks).add("died", died...))
+	c := q.newCall(deadImportScript, args{}.tasks(tasks).add("died", died...))
 	r, err := q.writeCall(ctx, q.entering(c, tasks), nil)
 	return r.change(), err
 }

@@ -71,7 +71,7 @@ func carryMove(ctx context.Context, d delivery) error {
 				tasks = append(tasks, r.Encode())
 			}
 		}
-		a := args{}.letters(d.sender, d.letters[i:i+1]).add("queue", d.from.name).texts("refs", refs).tasks("", tasks)
+		a := args{}.letters(d.sender, d.letters[i:i+1]).add("queue", d.from.name).texts("refs", refs).tasks(tasks)
 		if _, err := d.to.writeCall(ctx, d.to.entering(d.to.newCall(deadMoveInScript, a), tasks), nil); err != nil {
 			return err
 		}

@@ -156,7 +156,7 @@ func (q *Queue) enqueue(batch []*Submission) (map[string]error, error) {
 			tasks = append(tasks, s.tasks...)
 		}
 	}
-	c := q.newCall(enqueueScript, make(args, 0, 2+2*len(tasks)).tasks("", tasks))
+	c := q.newCall(enqueueScript, make(args, 0, 2+2*len(tasks)).tasks(tasks))
 	c.replicate = q.store.config.Replicas > 0
 	if !slices.ContainsFunc(tasks, func(e Encoded) bool { return e.mark != "" || e.Delay > 0 || e.At > 0 }) {
 		c.script = enqueuePlainScript

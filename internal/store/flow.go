@@ -190,7 +190,7 @@ func cutReleased(stored string) (record string, at int64) {
 }
 
 func plainJSON(value any) string {
-	encoded, _ := json.Marshal(value) //nolint:errchkjson // plain fields
+	encoded, _ := json.Marshal(value) // plain fields
 	return string(encoded)
 }
 

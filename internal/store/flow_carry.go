@@ -128,7 +128,7 @@ func carryPieces(ctx context.Context, d delivery) error {
 			}
 		}
 		c := d.to.newCall(flowPieceScript, make(args, 0, 32+4*len(tasks)).letters(d.sender, d.letters[i:i+1]).
-			add("home", f.Home).add("at", string(e.At)).flag("held", e.Held).flag("confirm", e.Confirm).tasks("", tasks))
+			add("home", f.Home).add("at", string(e.At)).flag("held", e.Held).flag("confirm", e.Confirm).tasks(tasks))
 		r, err := d.to.writeCall(ctx, d.to.entering(c, tasks), nil)
 		if err != nil {
 			return err

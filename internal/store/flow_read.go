@@ -245,10 +245,10 @@ func (s *Store) ChildResults(ctx context.Context, f Flow, step string, node Flow
 			for len(pack) > refLength {
 				size, width := binary.Uvarint([]byte(pack[refLength:min(len(pack), refLength+2)]))
 				start := refLength + width
-				if width <= 0 || size > uint64(len(pack)-start) { //nolint:gosec // not negative
+				if width <= 0 || size > uint64(len(pack)-start) {
 					break
 				}
-				end := start + int(size) //nolint:gosec // checked above
+				end := start + int(size)
 				entries, pack = append(entries, entry{pack[:refLength], Value(pack[start:end])}), pack[end:]
 			}
 		}

@@ -52,7 +52,7 @@ func (s *Store) StartFlow(ctx context.Context, plan FlowPlan) error {
 	begin := event{Op: "placed", At: plan.Address("", false)}
 	c := home.newCall(flowStartScript, args{}.add("id", plan.ID).add("key", home.flowKey(plan.ID)).
 		add("head", plainJSON(l.head)).texts("fields", l.fields).texts("values", l.values).
-		tasks("", l.own).add("pieces", l.pieces...).add("begin", begin.encode("")))
+		tasks(l.own).add("pieces", l.pieces...).add("begin", begin.encode("")))
 	c.extra, c.replicate = home.flowKeys(plan.ID), s.config.Replicas > 0
 	r, err := home.writeCall(ctx, home.entering(c, l.own), nil)
 	switch {

@@ -34,7 +34,7 @@ type Lease struct {
 // NewLease returns a new incarnation, which joins the queue with its first call.
 func (q *Queue) NewLease(info WorkerInfo, duration time.Duration) *Lease {
 	id := q.store.NewRef(false)
-	encoded, _ := json.Marshal(info) //nolint:errchkjson // plain fields
+	encoded, _ := json.Marshal(info) // plain fields
 	return &Lease{queue: q, id: id, key: q.workerKey(id), info: string(encoded), duration: duration}
 }
 

@@ -53,7 +53,7 @@ func (w *wire) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
 
 // model is what one queue should hold, beside the queue itself.
 type model struct {
-	ctx    context.Context //nolint:containedctx // rapid's actions take no context
+	ctx    context.Context // rapid's actions take no context
 	client *redis.Client
 	wire   *wire
 	queue  *Queue

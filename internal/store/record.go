@@ -257,7 +257,7 @@ func (r *Record) Encode() Encoded {
 		e.history = r.history
 	}
 	if r.Marked() {
-		mark, _ := json.Marshal(r.Mark) //nolint:errchkjson // plain fields
+		mark, _ := json.Marshal(r.Mark) // plain fields
 		e.mark, e.givenID = string(mark), r.GivenID
 	}
 	return e
@@ -267,9 +267,9 @@ func (r *Record) Encode() Encoded {
 func (e *Encoded) Size() int { return len(e.record) + len(e.payload) + len(e.history) + len(e.mark) }
 
 // tasks appends the lists that admit and place read, in shared/life.lua.
-func (a args) tasks(prefix string, tasks []Encoded) args {
+func (a args) tasks(tasks []Encoded) args {
 	var payloads, histories, marks, later []any
-	a = append(a, prefix+"tasks", 2*len(tasks))
+	a = append(a, "tasks", 2*len(tasks))
 	for i := range tasks {
 		e := &tasks[i]
 		a = append(a, &e.Ref, &e.record)
@@ -286,8 +286,8 @@ func (a args) tasks(prefix string, tasks []Encoded) args {
 			later = append(later, &e.Ref, &e.Delay, &e.At)
 		}
 	}
-	return a.add(prefix+"payloads", payloads...).add(prefix+"histories", histories...).
-		add(prefix+"marks", marks...).add(prefix+"later", later...)
+	return a.add("payloads", payloads...).add("histories", histories...).
+		add("marks", marks...).add("later", later...)
 }
 
 // Millis is d in whole milliseconds, rounded up so that nothing starts early.

@@ -25,12 +25,12 @@ type refSource struct {
 
 // NewRef returns a ref that no other task has had.
 func (s *Store) NewRef(marked bool) string {
-	now := uint64(s.Now()) //nolint:gosec // Redis's clock is past 1970
+	now := uint64(s.Now())
 	r := &s.refs
 	r.mu.Lock()
 	if now > r.time {
 		// The top bit stays clear, so the counter has room to grow.
-		r.time, r.count = now, rand.Uint64N(1<<(5*refCount-1)) //nolint:gosec // the runtime seeds it from the OS
+		r.time, r.count = now, rand.Uint64N(1<<(5*refCount-1)) // the runtime seeds it from the OS
 	}
 	r.count++
 	now, count := r.time, r.count

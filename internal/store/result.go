@@ -197,7 +197,7 @@ func (q *Queue) SetProgress(ctx context.Context, ref string, p *Progress) error 
 	if p == nil {
 		return q.store.explain(q.store.client.Del(ctx, q.progressKey(ref)).Err())
 	}
-	encoded, _ := json.Marshal(p) //nolint:errchkjson // plain fields
+	encoded, _ := json.Marshal(p) // plain fields
 	return q.store.explain(q.store.client.Set(ctx, q.progressKey(ref), encoded, ProgressLife).Err())
 }
 

@@ -32,7 +32,7 @@ type Store struct {
 	refs   refSource
 
 	// life ends when the last user lets go, which stops calls made for others.
-	life  context.Context //nolint:containedctx // it is the Store's lifetime, not a call's
+	life  context.Context // it is the Store's lifetime, not a call's
 	end   context.CancelFunc
 	users atomic.Int64
 	close func() error
@@ -115,7 +115,7 @@ func (s *Store) Queue(name string) *Queue {
 		}
 		found, _ = s.queues.LoadOrStore(name, q)
 	}
-	return found.(*Queue) //nolint:forcetypeassert,errcheck // the map holds nothing else
+	return found.(*Queue)
 }
 
 // Name returns the queue's name.

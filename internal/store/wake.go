@@ -62,7 +62,7 @@ func (s *Store) subscribe(ctx context.Context, channels []string, heard func(cha
 
 func (s *Store) receive(ctx context.Context, channels []string, heard func(channel, message string)) error {
 	sub := s.client.Subscribe(ctx, channels...)
-	defer sub.Close() //nolint:errcheck // nothing is left to lose
+	defer sub.Close()
 	// Cancelling a context interrupts no read, but closing does.
 	defer context.AfterFunc(ctx, func() { _ = sub.Close() })()
 
