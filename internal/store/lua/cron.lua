@@ -11,7 +11,7 @@ local stored = call('HGET', K.cron, text('name')) or ''
 if #list('tasks') == 0 then drain() end
 if stored ~= text('old') then return note('entry', stored) end
 
-place('', admit('', 'new'))
+place(admit('new'))
 if text('new') == '' then
   call('HDEL', K.cron, text('name'))
 else

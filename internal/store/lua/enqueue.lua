@@ -4,4 +4,4 @@
 -- Notes: 'refused' for each task that a feature turns away.
 -- Invariant: the first write adds data, so a full Redis refuses the whole call.
 
-place('', admit('', 'new'))
+place(admit('new'))

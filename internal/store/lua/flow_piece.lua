@@ -10,11 +10,11 @@
 
 drain()
 if unseen() == 1 then
-  local refs, refused = admit('', 'new'), {}
+  local refs, refused = admit('new'), {}
   for i = 1, #notes, 2 do
     if notes[i] == 'refused' then refused[#refused + 1] = notes[i + 1] end
   end
-  if args.held then stamp(K.waiting, refs) else place('', refs) end
+  if args.held then stamp(K.waiting, refs) else place(refs) end
 
   if args.confirm then
     post(text('home'), 'flow', cjson.encode({ op = 'placed', at = text('at'), why = refused[1] }))

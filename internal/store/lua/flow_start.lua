@@ -15,7 +15,7 @@ if stored then
   if other.state ~= 'refused' or other.queues then return note('taken', other.state or 'running') end
 end
 
-local refs = admit('', 'new')
+local refs = admit('new')
 if #refs < #list('tasks') / 2 then
   for _, ref in ipairs(refs) do marks[ref].result = nil end
   return graph.discard(refs)

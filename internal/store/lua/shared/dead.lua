@@ -54,5 +54,5 @@ local function admit_absent(how)
   for _, hash in ipairs({ 'tasks', 'payloads', 'histories', 'marks' }) do
     args[hash] = without(list(hash), here)
   end
-  return admit('', how)
+  return admit(how)
 end

@@ -121,11 +121,10 @@ local function without(fields, skip)
   return kept
 end
 
--- admit stores the tasks in the arguments that start with prefix (see
--- args.tasks), and returns the refs of those that entered. They are in no state
--- yet.
-local function admit(prefix, how)
-  local records, given, refs = list(prefix .. 'tasks'), list(prefix .. 'marks'), {}
+-- admit stores the tasks in the arguments (see args.tasks), and returns the refs
+-- of those that entered. They are in no state yet.
+local function admit(how)
+  local records, given, refs = list('tasks'), list('marks'), {}
   for i = 1, #records / 2 do refs[i] = records[2 * i - 1] end
   for i = 1, #given, 2 do marks[given[i]] = cjson.decode(given[i + 1]) end
 
@@ -133,16 +132,16 @@ local function admit(prefix, how)
   local skip = {}
   for _, ref in ipairs(refused) do skip[ref] = true end
   for _, hash in ipairs({ 'tasks', 'payloads', 'histories', 'marks' }) do
-    local fields = args[prefix .. hash]
+    local fields = args[hash]
     if fields then variadic('HSET', K[hash], without(fields, skip)) end
   end
   return entered
 end
 
--- place releases admitted tasks, or schedules those that the argument
--- prefix .. 'later' lists, each as ref, delay and time.
-local function place(prefix, refs)
-  local later = args[prefix .. 'later']
+-- place releases admitted tasks, or schedules those that the argument later
+-- lists, each as ref, delay and time.
+local function place(refs)
+  local later = args.later
   if not later then return release(refs) end
   local due, free, scored = {}, {}, {}
   for i = 1, #later, 3 do
