@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/reboundq/rebound/internal/store"
 )
@@ -65,6 +66,7 @@ func (c *Client) send(ctx context.Context, tasks []Task) error {
 	}
 	for _, l := range b.lanes {
 		b.collect(ctx, l)
+		l.recycle()
 	}
 	if len(b.failed) == 0 {
 		return nil
@@ -90,6 +92,18 @@ type lane struct {
 	// err failed a whole chunk. Later ones are not sent, which keeps the order
 	// and spares the caller a wait for each.
 	err error
+}
+
+var lanes = sync.Pool{New: func() any { return new(lane) }}
+
+// recycle keeps a lane and its buffers for another batch, unless a call may still
+// be reading them.
+func (l *lane) recycle() {
+	if l.err == nil {
+		clear(l.sent.encoded)
+		*l = lane{next: chunk{encoded: l.sent.encoded[:0], indexes: l.sent.indexes[:0]}}
+		lanes.Put(l)
+	}
 }
 
 type chunk struct {
@@ -122,7 +136,8 @@ func (b *batch) lane(name string) *lane {
 			return l
 		}
 	}
-	l := &lane{queue: b.store.Queue(name)}
+	l := lanes.Get().(*lane)
+	l.queue = b.store.Queue(name)
 	b.lanes = append(b.lanes, l)
 	return l
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"unsafe"
 
 	"github.com/reboundq/rebound/internal/sealed"
 	"github.com/reboundq/rebound/internal/spec"
@@ -56,7 +57,7 @@ func (k Kind[T]) Task(payload T, opts ...Option) Task {
 	default:
 		var encoded []byte
 		if encoded, err = json.Marshal(p); err == nil {
-			return task.withPayload(encoded)
+			return task.withPayload(unsafe.String(&encoded[0], len(encoded))) // nothing else has these bytes
 		}
 	}
 	return task.failed(fmt.Errorf("the payload cannot be encoded: %w", err))
@@ -102,14 +103,14 @@ func (t Task) WithPayload(stored []byte) Task {
 	if len(stored) <= MaxPayload && !specOf(t.sealedSpec).Binary && !validJSON(stored) {
 		return t.failed(fmt.Errorf("the payload is not JSON: %w", json.Unmarshal(stored, new(json.RawMessage))))
 	}
-	return t.withPayload(stored)
+	return t.withPayload(string(stored))
 }
 
-func (t Task) withPayload(stored []byte) Task {
+func (t Task) withPayload(stored string) Task {
 	if len(stored) > MaxPayload {
 		return t.failed(fmt.Errorf("the payload is %d bytes, and the limit is %d (8 MiB)", len(stored), MaxPayload))
 	}
-	t.payload = string(stored)
+	t.payload = stored
 	return t
 }
 

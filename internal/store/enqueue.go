@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -17,12 +18,16 @@ var (
 	enqueuePlainScript = loadScript("enqueue_plain", "receipted", plainKeys, []string{"shared/prelude", "shared/write", "shared/life"})
 )
 
+// crowd is how many waiting submissions are worth a second call beside the first,
+// which keeps Redis busy while the first one's reply travels.
+const crowd = 20
+
 // intake is a queue's group commit: a lone submission goes at once, and those
 // that arrive during a call share the next.
 type intake struct {
 	mu      sync.Mutex
 	waiting []*Submission
-	sending bool
+	sending int // how many flushes run
 	// trouble is why the last call could not be sent, if it could not.
 	trouble error
 }
@@ -39,10 +44,13 @@ type Submission struct {
 	refused map[string]error
 }
 
-// Submit starts to enqueue tasks, which must fit in one call. They enter in the
-// order of submission.
+var submissions = sync.Pool{New: func() any { return &Submission{done: make(chan struct{}, 1)} }}
+
+// Submit starts to enqueue tasks, which must fit in one call. They enter in
+// their order, and after those of any submission that has been waited for.
 func (q *Queue) Submit(tasks []Encoded) *Submission {
-	s := &Submission{queue: q, tasks: tasks, done: make(chan struct{})}
+	s := submissions.Get().(*Submission)
+	s.queue, s.tasks = q, tasks
 	for i := range tasks {
 		s.bytes += tasks[i].Size()
 	}
@@ -50,8 +58,8 @@ func (q *Queue) Submit(tasks []Encoded) *Submission {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	in.waiting = append(in.waiting, s)
-	if !in.sending {
-		in.sending = true
+	if in.sending == 0 || (in.sending == 1 && len(in.waiting) >= crowd) {
+		in.sending++
 		go q.flush()
 	}
 	return s
@@ -59,10 +67,14 @@ func (q *Queue) Submit(tasks []Encoded) *Submission {
 
 // Wait returns the tasks that were refused, by ref, or the error of them all.
 // If ctx ends first, the tasks are withdrawn, unless they are already in a call.
+// Call it once: the submission may then serve another caller.
 func (s *Submission) Wait(ctx context.Context) (refused map[string]error, err error) {
 	select {
 	case <-s.done:
-		return s.refused, s.err
+		refused, err = s.refused, s.err
+		*s = Submission{done: s.done}
+		submissions.Put(s)
+		return refused, err
 	case <-ctx.Done():
 	}
 
@@ -87,12 +99,21 @@ func (s *Submission) Wait(ctx context.Context) (refused map[string]error, err er
 // flush sends what is waiting until nothing is. It runs on the store's context,
 // so that no caller's cancellation fails another's tasks.
 func (q *Queue) flush() {
+	var joined []Encoded
 	for failures := 0; ; {
 		batch := q.intake.take()
 		if batch == nil {
 			return
 		}
-		refused, err := q.enqueue(batch)
+		tasks := batch[0].tasks
+		if len(batch) > 1 {
+			joined = slices.Grow(joined[:0], len(batch))
+			for _, s := range batch {
+				joined = append(joined, s.tasks...)
+			}
+			tasks = joined
+		}
+		refused, err := q.enqueue(tasks)
 		if err != nil && passing(err) && !errors.Is(err, ErrUnknownOutcome) {
 			// Redis has seen nothing, so callers may still withdraw.
 			q.intake.putBack(batch, err)
@@ -103,8 +124,11 @@ func (q *Queue) flush() {
 		failures = 0
 		for _, s := range batch {
 			s.refused, s.err = refused, err
-			close(s.done)
+			s.done <- struct{}{}
 		}
+		// Callers in a loop submit again at once, and a new goroutine for each call
+		// would cost up to a sixth of its time.
+		runtime.Gosched()
 	}
 }
 
@@ -112,8 +136,8 @@ func (in *intake) take() []*Submission {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	in.trouble = nil
-	if len(in.waiting) == 0 {
-		in.sending, in.waiting = false, nil
+	if len(in.waiting) == 0 || (in.sending > 1 && len(in.waiting) < crowd) {
+		in.sending--
 		return nil
 	}
 	n, tasks, bytes := 0, 0, 0
@@ -143,19 +167,12 @@ func (in *intake) putBack(batch []*Submission, trouble error) {
 			return false
 		}
 		s.err = trouble
-		close(s.done)
+		s.done <- struct{}{}
 		return true
 	})
 }
 
-func (q *Queue) enqueue(batch []*Submission) (map[string]error, error) {
-	tasks := batch[0].tasks
-	if len(batch) > 1 {
-		tasks = make([]Encoded, 0, len(batch))
-		for _, s := range batch {
-			tasks = append(tasks, s.tasks...)
-		}
-	}
+func (q *Queue) enqueue(tasks []Encoded) (map[string]error, error) {
 	c := q.newCall(enqueueScript, make(args, 0, 2+2*len(tasks)).tasks(tasks))
 	c.replicate = q.store.config.Replicas > 0
 	if !slices.ContainsFunc(tasks, func(e Encoded) bool { return e.mark != "" || e.Delay > 0 || e.At > 0 }) {
