@@ -48,6 +48,10 @@ linters:
   exclusions:
     presets:
       - std-error-handling
+    rules:
+      - path: ^flow/.*_test\.go$ # a handler's signature is not its own to choose
+        linters: [unparam]
+        text: result \d .* is always
 
 formatters:
   enable:

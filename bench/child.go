@@ -17,12 +17,13 @@ import (
 // childVariable holds the orders of a copy of this program that a trial starts.
 const childVariable = "REBOUND_BENCH_CHILD"
 
-// orders make a child a delaying proxy if RoundTrip is set, and else a worker.
-// It prints one line when it is ready and ends when its input does, so that it
-// cannot outlive the benchmark.
+// orders make a child a delaying proxy if RoundTrip is set, a bare HTTP client if
+// PostTo is, and else a worker. It prints one line when it is ready and ends when its
+// input does, so that it cannot outlive the benchmark.
 type orders struct {
 	Addr      string
 	RoundTrip time.Duration
+	PostTo    string
 
 	System string
 	Setup  setup
@@ -49,6 +50,15 @@ func runChild(ctx context.Context) error {
 	}()
 	if o.RoundTrip > 0 {
 		return runProxy(ctx, o.Addr, o.RoundTrip)
+	}
+	if o.PostTo != "" {
+		post, err := bareClient(ctx, o.PostTo, o.Setup, o.Tasks)
+		if err != nil {
+			return err
+		}
+		fmt.Println("ready")
+		<-begun
+		return post()
 	}
 
 	ledger, err := openLedger(o.Dir, o.Tasks)

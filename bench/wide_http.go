@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -15,15 +16,16 @@ import (
 
 var _ = register(&scenario{
 	name: "worker-http", group: "wide", rank: 20,
-	title: "`worker --http`; bare is a Go HTTP client", unit: tasksPerSecond,
+	title: "`worker --http`; bare is a Go HTTP client, in a process of its own too", unit: tasksPerSecond,
 	tasks:  sizes{rebound: 60_000, bare: 60_000},
 	target: target{must: 0.7, system: bare},
-	run: func(t *trial) error {
-		if t.system == bare {
-			return postDirectly(t)
-		}
-		return drainOverHTTP(t, func(*command) error { return nil })
-	},
+	run:    againstBare(postFromOwnProcess),
+}, &scenario{
+	name: "worker-http-inside", group: "wide", rank: 20,
+	title: "the same, with the bare client inside the server's process", unit: tasksPerSecond,
+	tasks:  sizes{rebound: 60_000, bare: 60_000},
+	target: target{must: 0.7, system: bare},
+	run:    againstBare(postFromServerProcess),
 },
 	peakMemory("worker-memory", "small tasks", 100, 500_000, 50),
 	peakMemory("worker-memory-16k", "16 KiB tasks", 16<<10, 30_000, 0),
@@ -72,20 +74,49 @@ func drainOverHTTP(t *trial, drained func(*command) error) error {
 	return t.drainWithCommand(wait, "--http", kindName+"="+t.serveLedger())
 }
 
-// postDirectly sends ready-made bodies over connections that are kept open.
-func postDirectly(t *trial) error {
-	url, slots := t.serveLedger(), t.setup.concurrency()
-	client := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: slots}}
-	bodies := make([][]byte, t.n)
+// againstBare times the worker command, or a bare client in the way given.
+func againstBare(post func(*trial) error) func(*trial) error {
+	return func(t *trial) error {
+		if t.system == bare {
+			return errors.Join(post(t), t.ledger.check(1))
+		}
+		return drainOverHTTP(t, func(*command) error { return nil })
+	}
+}
+
+func postFromServerProcess(t *trial) error {
+	post, err := bareClient(t.ctx, t.serveLedger(), t.setup, t.n)
+	if err != nil {
+		return err
+	}
+	return t.timed(post)
+}
+
+func postFromOwnProcess(t *trial) error {
+	c, err := t.spawn(orders{PostTo: t.serveLedger(), Setup: t.setup, Tasks: t.n})
+	if err != nil {
+		return err
+	}
+	if err := t.timed(func() error { return errors.Join(c.begin(), c.wait()) }); err != nil {
+		return err
+	}
+	t.chargeFor(c.cmd)
+	return nil
+}
+
+// bareClient returns a function that sends n ready-made bodies over connections
+// that are kept open.
+func bareClient(ctx context.Context, url string, s setup, n int) (post func() error, err error) {
+	client := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: s.concurrency()}}
+	bodies := make([][]byte, n)
 	for seq := range bodies {
-		var err error
-		if bodies[seq], err = json.Marshal(t.setup.payload(seq)); err != nil {
-			return err
+		if bodies[seq], err = json.Marshal(s.payload(seq)); err != nil {
+			return nil, err
 		}
 	}
-	err := t.timed(func() error {
-		return inParallel(slots, t.n, func(seq int) error {
-			request, err := http.NewRequestWithContext(t.ctx, http.MethodPost, url, bytes.NewReader(bodies[seq]))
+	return func() error {
+		return inParallel(s.concurrency(), n, func(seq int) error {
+			request, err := http.NewRequestWithContext(ctx, http.MethodPost, url, bytes.NewReader(bodies[seq]))
 			if err != nil {
 				return err
 			}
@@ -96,8 +127,7 @@ func postDirectly(t *trial) error {
 			}
 			return response.Body.Close()
 		})
-	})
-	return errors.Join(err, t.ledger.check(1))
+	}, nil
 }
 
 func peakMemory(name, what string, payloadBytes, n int, must float64) *scenario {

@@ -22,45 +22,66 @@ var (
 	ErrLeaseLost = errors.New("the worker lost its lease on the task")
 )
 
+// scope is the context from which a runner's tasks derive theirs, one after
+// another, until the worker cancels one of them with a cause.
+type scope struct {
+	context.Context
+	cancel context.CancelCauseFunc
+}
+
+// renewed returns s, or a new scope if s is nil or used up.
+func (s *scope) renewed(base context.Context) *scope {
+	if s == nil || s.Err() != nil {
+		s = new(scope)
+		s.Context, s.cancel = context.WithCancelCause(base)
+	}
+	return s
+}
+
 // taskContext is a handler's context. A timer and its bookkeeping cost more than
 // a quick task does, so the real context is made only when something asks for it.
 type taskContext struct {
-	parent   context.Context
+	scope    *scope
 	deadline time.Time
 
 	mu    sync.Mutex
 	real  context.Context
-	stop  context.CancelCauseFunc
+	stop  context.CancelFunc
 	cause error // why it was cancelled, if it was
 }
 
-func (c *taskContext) open(parent context.Context, now time.Time, timeout time.Duration) {
-	c.parent, c.deadline = parent, now.Add(timeout)
+func (c *taskContext) open(s *scope, now time.Time, timeout time.Duration) {
+	c.scope, c.deadline = s, now.Add(timeout)
 }
 
 func (c *taskContext) made() context.Context {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.real == nil {
-		cancellable, cancel := context.WithCancelCause(c.parent)
-		if c.cause != nil {
-			cancel(c.cause)
-		}
-		timed, stop := context.WithDeadline(cancellable, c.deadline)
-		c.real, c.stop = timed, func(cause error) { cancel(cause); stop() }
+	switch {
+	case c.real != nil:
+	case c.cause == nil:
+		c.real, c.stop = context.WithDeadline(c.scope.Context, c.deadline)
+	default: // the scope may be another task's by now
+		ended, cancel := context.WithCancelCause(context.WithoutCancel(c.scope.Context))
+		cancel(c.cause)
+		c.real = ended
 	}
 	return c.real
 }
 
-// cancel ends the context, and returns the cause of an earlier cancel, if any.
+// cancel ends the context, and returns the cause of an earlier cancel, if any. The
+// cause is context.Canceled once the handler has returned.
 func (c *taskContext) cancel(cause error) (earlier error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.cause != nil {
 		return c.cause
 	}
-	if c.cause = cause; c.stop != nil {
-		c.stop(cause)
+	if c.cause = cause; !errors.Is(cause, context.Canceled) {
+		c.scope.cancel(cause)
+	}
+	if c.stop != nil {
+		c.stop()
 	}
 	return nil
 }

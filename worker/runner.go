@@ -7,8 +7,9 @@ const keptRunners = 256
 
 // runner is a goroutine that runs one task after another.
 type runner struct {
-	wake chan struct{}
-	task *task // the one it runs, if any
+	wake  chan struct{}
+	task  *task // the one it runs, if any
+	scope *scope
 }
 
 // runners is the part of a pool that fills its slots. One runner is woken at a
@@ -80,7 +81,8 @@ func (p *pool) begin(r *runner) bool {
 	f.running++
 	r.task, t.since = t, time.Now()
 	f.circuits.parks(t) // its breaker may have opened while it was in line
-	t.ctx.open(p.base, t.since, t.timeout())
+	r.scope = r.scope.renewed(p.base)
+	t.ctx.open(r.scope, t.since, t.timeout())
 	p.summon()
 	return true
 }
