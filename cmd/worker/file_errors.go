@@ -40,7 +40,9 @@ func explain(path string, text []byte, err error) error {
 		}
 		return errors.Join(all...)
 	}
-	line, key, problem := 0, "", inPlainWords(err)
+	var line int
+	var key string
+	problem := inPlainWords(err)
 	if bad, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ = bad.Position()
 		if key = strings.Join(bad.Key(), "."); key == "" {

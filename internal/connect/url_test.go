@@ -17,7 +17,7 @@ func (t *target) String() string {
 
 var goodURLs = map[string]string{
 	"redis://h":                           "h:6379 db=0 login=: tls=false",
-	"\tREDIS://h:1/3/ \r\n":               "h:1 db=3 login=: tls=false", //nolint:gocritic // white space as it is pasted
+	"\tREDIS://h:1/3/ \r\n":               "h:1 db=3 login=: tls=false",
 	"rediss://u:p%2F%23@h?db=2":           "h:6379 db=2 login=u:p/# tls=true",
 	"redis://pw@h":                        "h:6379 db=0 login=:pw tls=false",
 	"redis://:a@b:c+d,e@my_host":          "my_host:6379 db=0 login=:a@b:c+d,e tls=false",
