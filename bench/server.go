@@ -122,10 +122,16 @@ func (s *server) longestCall(ctx context.Context) (longest time.Duration, err er
 	return longest, err
 }
 
+// forgetCalls empties the slow log. Freeing a long one is a slow call too, which
+// the second reset removes.
+func (s *server) forgetCalls(ctx context.Context) error {
+	return errors.Join(s.SlowLogReset(ctx).Err(), s.SlowLogReset(ctx).Err())
+}
+
 // usedBytes returns the server's memory without what clients and the slow log hold.
 func (s *server) usedBytes(ctx context.Context) (float64, error) {
 	killErr := s.ClientKillByFilter(ctx, "TYPE", "normal", "SKIPME", "yes").Err()
-	if err := errors.Join(killErr, s.SlowLogReset(ctx).Err()); err != nil {
+	if err := errors.Join(killErr, s.forgetCalls(ctx)); err != nil {
 		return 0, err
 	}
 	return s.stat(ctx, "used_memory")

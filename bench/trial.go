@@ -93,7 +93,7 @@ func (t *trial) cleanup(f func() error) { t.cleanups = append(t.cleanups, f) }
 // timed runs f on the clock and records the rate of t.n tasks and their costs.
 func (t *trial) timed(f func() error) error {
 	debug.FreeOSMemory() // so that no run inherits another's garbage
-	if err := t.redis.SlowLogReset(t.ctx).Err(); err != nil {
+	if err := t.redis.forgetCalls(t.ctx); err != nil {
 		return err
 	}
 	redisBefore, err := t.redis.cpu(t.ctx)
