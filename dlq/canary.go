@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/reboundq/rebound/internal/store"
@@ -87,7 +88,8 @@ func (c *canary) watch(ctx context.Context) error {
 			return c.checkNoCancel(ctx)
 		}
 		if time.Now().After(deadline) {
-			return fmt.Errorf("%w: %d of its %d tasks had not finished after %v (is a worker running?)", ErrCanary, left, c.sent, timeout)
+			return fmt.Errorf("%w: %d of its %d tasks had not finished after %v (is a worker running, and does no pause, limit or breaker hold them?)",
+				ErrCanary, left, c.sent, timeout)
 		}
 		if err := sleep(ctx, canaryPoll); err != nil {
 			return err
@@ -122,12 +124,16 @@ func unfinished(ctx context.Context, q *store.Queue, probes []probe) ([]probe, e
 	var left []probe
 	for i := range looks {
 		task := &looks[i]
-		// A record counts its replay, and shows retries again, once a worker has rewritten it.
-		if task.IsDead() || task.Replays > probes[i].replays && task.Retries > 0 {
+		// A record counts its replay once a worker has rewritten it.
+		if task.IsDead() || task.Replays > probes[i].replays {
 			if err := q.FillHistories(ctx, &task.Record); err != nil {
 				return nil, err
 			}
-			return nil, fmt.Errorf("%w: task %s failed again: %s", ErrCanary, task.ID(), lastError(&task.Record))
+			// The history shows a breaker's failed probe too, which uses no retry.
+			sinceReplay := func(a store.Attempt) bool { return a.Replay > probes[i].replays }
+			if task.IsDead() || slices.ContainsFunc(task.History(), sinceReplay) {
+				return nil, fmt.Errorf("%w: task %s failed again: %s", ErrCanary, task.ID(), lastError(&task.Record))
+			}
 		}
 		if task.Exists() {
 			left = append(left, probes[i])

@@ -40,7 +40,7 @@ type Result struct {
 
 // Skip is some tasks that were left alone for one reason.
 type Skip struct {
-	// Why is the reason as it was given for the first of them.
+	// Why is the reason, with a "*" for each variable part if it differs among them.
 	Why   string `json:"why"`
 	Count int    `json:"count"`
 	// IDs holds the first ten.
@@ -68,6 +68,9 @@ func (r *Result) skip(id string, why error) {
 		}
 	}
 	s := &r.Skips[i]
+	if s.Why != text {
+		s.Why = cause.Fold(text)
+	}
 	if s.Count++; len(s.IDs) < skipIDs {
 		s.IDs = append(s.IDs, id)
 	}

@@ -24,6 +24,18 @@ func TestAReplayPassesOverATaskWithALiveTwinAndSaysSo(t *testing.T) {
 	})
 }
 
+func TestSkipsForSeveralTwinsNameNoneOfThem(t *testing.T) {
+	each(t, func(t *testing.T, d desk) {
+		twins := []queue.Task{jsonTask(`1`, queue.Unique("a")), jsonTask(`2`, queue.Unique("b"))}
+		d.kill(twins...)
+		d.Put(twins...)
+		r := d.did(0, 2)(d.dead.Replay(t.Context(), all, dlq.ReplayOptions{}))
+		if want := "duplicate task: the live task * has the same unique key"; len(r.Skips) != 1 || r.Skips[0].Why != want {
+			t.Errorf("got %+v, want one skip that says %q", r, want)
+		}
+	})
+}
+
 func TestKeysSurviveAnExportAndSplitASummary(t *testing.T) {
 	each(t, func(t *testing.T, d desk) {
 		id := d.kill(jsonTask(`1`, queue.Key("acme"), queue.Ordered(), queue.Unique("u"), queue.Timeout(time.Hour)),

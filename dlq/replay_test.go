@@ -16,6 +16,7 @@ import (
 	"github.com/reboundq/rebound/internal/rig"
 	"github.com/reboundq/rebound/queue"
 	"github.com/reboundq/rebound/retry"
+	"github.com/reboundq/rebound/worker"
 )
 
 // ways are the three paths that a replay of every planted task can take.
@@ -223,6 +224,23 @@ func TestAFullRedisStillListsReplaysAndPurges(t *testing.T) {
 	}
 	d.holds("default", 20, 0)
 	d.holds("other", 10, 0)
+}
+
+func TestACanaryThatFailsAsABreakersProbeEndsTheReplay(t *testing.T) {
+	each(t, func(t *testing.T, d desk) {
+		d.plant("default", 5)
+		w := d.Worker(worker.Config{})
+		worker.Handle(w, anyKinds[0], func(context.Context, *job) error { return errors.New("still down") },
+			worker.Breaker(worker.BreakerConfig{Threshold: 1, Cooldown: 20 * time.Millisecond}))
+		d.Start(w)
+		d.Put(jsonTask(`1`, queue.Retry(retry.Policy{Initial: time.Hour})))
+		redistest.Eventually(t, "the breaker has opened", func() bool { return d.Count("default").Retrying == 1 })
+
+		_, err := d.dead.Replay(t.Context(), all, dlq.ReplayOptions{Canary: 1, CanaryTimeout: 20 * time.Second})
+		if !errors.Is(err, dlq.ErrCanary) || !strings.Contains(err.Error(), "failed again: still down") {
+			t.Errorf("got %v", err)
+		}
+	})
 }
 
 func TestACancelledCanaryIsNoSuccess(t *testing.T) {
