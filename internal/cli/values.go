@@ -3,13 +3,12 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"math"
 	"reflect"
-	"regexp"
-	"strconv"
 	"time"
 
 	"github.com/alecthomas/kong"
+
+	"github.com/reboundq/rebound/internal/duration"
 )
 
 var errEmpty = errors.New("the value is empty")
@@ -42,27 +41,17 @@ func refuseEmptyLists(command *kong.Context) error {
 	return nil
 }
 
-// Duration is a length of time in a flag or a file: Go's form, which may start
-// with days, as in 500ms, 1h30m or 7d. It is never negative. It is a struct
-// because a TOML decoder would fill an integer type from "grace = 30", in nanoseconds.
+// Duration is a length of time in a flag or a file. It is a struct because a TOML
+// decoder would fill an integer type from "grace = 30", in nanoseconds.
 type Duration struct{ time.Duration }
-
-var daysPattern = regexp.MustCompile(`^(\d+(?:\.\d+)?)d(.*)$`)
 
 // UnmarshalText implements [encoding.TextUnmarshaler].
 func (d *Duration) UnmarshalText(text []byte) error {
-	days, rest := 0.0, string(text)
-	if m := daysPattern.FindStringSubmatch(rest); m != nil {
-		days, _ = strconv.ParseFloat(m[1], 64) // too large is +Inf, which is refused below
-		rest = "0s" + m[2]
+	parsed, err := duration.Parse(string(text))
+	if err == nil {
+		d.Duration = parsed
 	}
-	parsed, err := time.ParseDuration(rest)
-	whole := days * float64(24*time.Hour)
-	if err != nil || parsed < 0 || whole+float64(parsed) >= math.MaxInt64 {
-		return fmt.Errorf("%q is not a duration such as 500ms, 30s, 1h30m or 7d", text)
-	}
-	d.Duration = time.Duration(whole) + parsed
-	return nil
+	return err
 }
 
 // Time is a moment in a flag or a file: RFC 3339, or a date with an optional

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	cron "github.com/netresearch/go-cron"
+
+	"github.com/reboundq/rebound/internal/duration"
 )
 
 // As in every crontab, a day of the month and a day of the week each suffice.
@@ -37,7 +39,7 @@ func Parse(expression, zone string) (*Schedule, error) {
 	if strings.Contains(expression, "TZ=") {
 		return nil, fmt.Errorf("the schedule %q names a time zone, which has a setting of its own", expression)
 	}
-	parsed, err := parser.Parse(strings.TrimSpace(expression))
+	parsed, err := parse(strings.TrimSpace(expression))
 	if err != nil {
 		return nil, fmt.Errorf("the schedule %q: %w", expression, err)
 	}
@@ -52,6 +54,18 @@ func Parse(expression, zone string) (*Schedule, error) {
 		return nil, fmt.Errorf("the schedule %q never fires", expression)
 	}
 	return s, nil
+}
+
+// parse lets an interval have days, which the cron library does not know.
+func parse(expression string) (cron.Schedule, error) {
+	if interval, ok := strings.CutPrefix(expression, "@every "); ok {
+		every, err := duration.Parse(strings.TrimSpace(interval))
+		if err != nil {
+			return nil, err
+		}
+		expression = "@every " + every.String()
+	}
+	return parser.Parse(expression)
 }
 
 // Next returns the first tick after the given time.
