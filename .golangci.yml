@@ -37,9 +37,6 @@ linters:
     gocritic:
       disabled-checks:
         - exitAfterDefer # examples end with log.Fatal
-    modernize:
-      disable:
-        - slicesbackward # it panics in this version of the linter
     nolintlint:
       require-explanation: true
       require-specific: true

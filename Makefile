@@ -8,7 +8,7 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
 MODULES      := $(dir $(wildcard go.mod bench/go.mod))
 STAMP         = -X github.com/reboundq/rebound/internal/cli.version=$(VERSION)
-LINT_VERSION := 2.12.2
+LINT_VERSION := 2.16.0
 LINT         := $(CURDIR)/.tools/lint-$(LINT_VERSION)/bin/golangci-lint
 
 .PHONY: build demo test faults chaos lint vet bench dist clean
@@ -61,7 +61,7 @@ dist:
 clean:
 	rm -rf bin dist .tools
 
-# Building the linter takes minutes, so conda-forge's build comes first.
+# The linter has to be built with a Go as new as the code's. Inherited flags, such
+# as -race, would make it many times slower.
 $(LINT):
-	(command -v micromamba && micromamba create -q -y -p '$(@D:/bin=)' -c conda-forge golangci-lint=$(LINT_VERSION)) || \
-		GOBIN='$(@D)' $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINT_VERSION)
+	GOFLAGS= GOBIN='$(@D)' $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINT_VERSION)

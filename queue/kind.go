@@ -69,11 +69,11 @@ func (Kind[T]) Decode(stored []byte, payload *T) error {
 		*raw = stored
 		return nil
 	}
-	if raw, ok := any(payload).(*json.RawMessage); ok && validJSON(stored) {
+	if raw, ok := any(payload).(*json.RawMessage); ok && json.Valid(stored) {
 		*raw = stored
 		return nil
 	}
-	return decodeJSON(stored, payload)
+	return json.Unmarshal(stored, payload)
 }
 
 // Task is one piece of work, ready to enqueue. It is a value, and enqueuing it
@@ -100,7 +100,7 @@ func (t Task) With(opts ...Option) Task {
 // WithPayload returns the task with another stored payload, which must be JSON
 // unless the kind carries bytes.
 func (t Task) WithPayload(stored []byte) Task {
-	if len(stored) <= MaxPayload && !specOf(t.sealedSpec).Binary && !validJSON(stored) {
+	if len(stored) <= MaxPayload && !specOf(t.sealedSpec).Binary && !json.Valid(stored) {
 		return t.failed(fmt.Errorf("the payload is not JSON: %w", json.Unmarshal(stored, new(json.RawMessage))))
 	}
 	return t.withPayload(string(stored))
