@@ -82,7 +82,7 @@ func ExampleClient_Replay_canary() {
 	ctx, stop := context.WithCancel(context.Background())
 	stopped := make(chan error)
 	go func() { stopped <- w.Run(ctx) }()
-	defer func() { stop(); <-stopped }()
+	defer func() { stop(); check(<-stopped) }()
 
 	result, err := dlq.New(q).Replay(ctx, queue.Filter{All: true}, dlq.ReplayOptions{Canary: 1})
 	fmt.Println("replayed", result.Done, "and stopped:", errors.Is(err, dlq.ErrCanary))

@@ -52,7 +52,7 @@ func TestAnApprovalHoldsNoSlotAndTakesExactlyOneAnswer(t *testing.T) {
 		people.Wait()
 		s.wait(f, flow.Done)
 		is(t, f.Reject(t.Context(), "ok", nil), flow.ErrAnswered)
-		if got := must(flow.ResultOf[string](t.Context(), f, "b"))(t); !slices.Equal(heard.All(), []string{got}) {
+		if got := must(f.Result[string](t.Context(), "b"))(t); !slices.Equal(heard.All(), []string{got}) {
 			t.Errorf("the step read %q, and the answers taken are %q", got, heard.All())
 		}
 		s.ran(map[string]int{"a": 1, "b": 1})

@@ -64,7 +64,7 @@ func TestAJoinGetsEveryChildsResultInOrderAndARetryDoublesNoChild(t *testing.T) 
 		for i := range n {
 			want = append(want, fmt.Sprint("child ", i))
 		}
-		if got := must(flow.ResultOf[[]string](t.Context(), f, "join"))(t); !slices.Equal(got, append(want, "child "+large, "")) {
+		if got := must(f.Result[[]string](t.Context(), "join"))(t); !slices.Equal(got, append(want, "child "+large, "")) {
 			t.Errorf("the join got %.20q", got)
 		}
 	})
@@ -87,7 +87,7 @@ func TestAJoinWaitsForGrandchildrenAndForEveryCycleButNotForARefusedChild(t *tes
 		f := s.splitAndJoin()
 		s.wait(f, flow.Done)
 		s.ranSoFar(map[string]int{"split": 3, "child": 3, "grandchild": 6, "join": 1})
-		if got := must(flow.ResultOf[[]string](t.Context(), f, "join"))(t); len(got) != 12 {
+		if got := must(f.Result[[]string](t.Context(), "join"))(t); len(got) != 12 {
 			t.Errorf("the join got %q", got)
 		}
 	})
@@ -149,7 +149,7 @@ func TestAFlowSpansClusterNodesWhileItsSlotMoves(t *testing.T) {
 	is(t, f.Approve(t.Context(), "ok", nil), nil)
 	s.wait(f, flow.Done)
 	s.ran(map[string]int{"split": 1, "child": 600, "join": 1, "last": 1})
-	if got := must(queue.ResultOf[[]string](must(q.Wait(t.Context(), "", join.TaskID))(t)))(t); len(got) != 600 {
+	if got := must(must(q.Wait(t.Context(), "", join.TaskID))(t).ResultAs[[]string]())(t); len(got) != 600 {
 		t.Errorf("the join got %d results", len(got))
 	}
 	if problems := s.Broken(); problems != nil {

@@ -175,14 +175,14 @@ func Example_result() {
 	defer stop()
 	ctx := context.Background()
 
-	n, err := queue.Call[int](ctx, q, Square.Task(12))
+	n, err := q.Call[int](ctx, Square.Task(12))
 	fmt.Println(n, err)
 
 	id, err := q.Enqueue(ctx, Square.Task(5))
 	check(err)
 	task, err := q.Wait(ctx, queue.DefaultQueue, id)
 	check(err)
-	fmt.Println(queue.ResultOf[int](task))
+	fmt.Println(task.ResultAs[int]())
 	// Output:
 	// 144 <nil>
 	// 25 <nil>
@@ -200,6 +200,6 @@ func Example_loop() {
 	})
 	defer stop()
 
-	fmt.Println(queue.Call[int](context.Background(), q, Halve.Task(8)))
+	fmt.Println(q.Call[int](context.Background(), Halve.Task(8)))
 	// Output: 4 <nil>
 }

@@ -44,7 +44,7 @@ func TestOnlyTheStepThatFailsIsRetriedAndEachReadsItsParent(t *testing.T) {
 		})
 		s.wait(f, flow.Done)
 		s.ran(map[string]int{"a": 1, "b": 2, "c": 1})
-		if got, want := must(flow.ResultOf[string](t.Context(), f, "c"))(t), "9223372036854775809"+large+" 0 "+f.ID+" c\n"; got != want {
+		if got, want := must(f.Result[string](t.Context(), "c"))(t), "9223372036854775809"+large+" 0 "+f.ID+" c\n"; got != want {
 			t.Errorf("the result is %.40q, want %.40q", got, want)
 		}
 	})

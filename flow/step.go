@@ -36,11 +36,11 @@ func Result[R, T any](ctx context.Context, job *worker.Job[T], step string) (res
 	if err != nil {
 		return result, err
 	}
-	return ResultOf[R](ctx, f, step)
+	return f.Result[R](ctx, step)
 }
 
-// ResultOf is [Result] from outside the flow, for as long as that is retained.
-func ResultOf[R any](ctx context.Context, f *Flow, step string) (result R, err error) {
+// Result is the function [Result] from outside the flow, for as long as that is retained.
+func (f *Flow) Result[R any](ctx context.Context, step string) (result R, err error) {
 	node, err := f.finished(ctx, step)
 	values := []store.Value{node.Result}
 	if err == nil {

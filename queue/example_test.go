@@ -66,7 +66,7 @@ func ExampleClient_EnqueueAll() {
 	// ["welcome-a" "" "welcome-b"]
 }
 
-func ExampleCall() {
+func ExampleClient_Call() {
 	ctx, q, done := exampleClient()
 	defer done()
 	square := queue.NewKind[int]("square")
@@ -82,9 +82,9 @@ func ExampleCall() {
 	ctx, stop := context.WithCancel(ctx)
 	stopped := make(chan error)
 	go func() { stopped <- w.Run(ctx) }()
-	defer func() { stop(); <-stopped }()
+	defer func() { stop(); check(<-stopped) }()
 
-	fmt.Println(queue.Call[int](ctx, q, square.Task(12)))
+	fmt.Println(q.Call[int](ctx, square.Task(12)))
 	// Output: 144 <nil>
 }
 

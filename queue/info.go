@@ -90,7 +90,7 @@ type Info struct {
 	Progress Progress
 	// EndedAt is set for a task that is [Done] or [Cancelled], which has no payload
 	// or attempts any more. Result is nil if it has none, and JSON unless
-	// BinaryResult is set; see [ResultOf].
+	// BinaryResult is set; see [Info.ResultAs].
 	EndedAt      time.Time
 	Result       []byte
 	BinaryResult bool

@@ -27,7 +27,7 @@ const (
 	DefaultMaxCycles = 1000
 )
 
-// Errors of [Client.Wait] and [Call].
+// Errors of [Client.Wait] and [Client.Call].
 var (
 	// ErrDead means that the task is in the dead-letter queue.
 	ErrDead = errors.New("the task is dead")
@@ -105,10 +105,10 @@ func (i Info) workAsJSON() workJSON {
 	return j
 }
 
-// ResultOf decodes the result of a task that is [Done]. With none it returns the
+// ResultAs decodes the result of a task that is [Done]. With none it returns the
 // zero R. A result that is not JSON fits a []byte or a string.
-func ResultOf[R any](task Info) (R, error) {
-	return spec.DecodeValue[R](task.Result, task.BinaryResult)
+func (i Info) ResultAs[R any]() (R, error) {
+	return spec.DecodeValue[R](i.Result, i.BinaryResult)
 }
 
 // Wait returns a task once it has succeeded. If it goes dead or is cancelled, Wait
@@ -145,7 +145,7 @@ func (c *Client) Wait(ctx context.Context, queue, id string) (Info, error) {
 // Call enqueues a task, waits for it as [Client.Wait] does, and returns its result.
 // If ctx ends first, the task still runs. Without a [Keep] of its own, the task
 // gets [DefaultKeep].
-func Call[R any](ctx context.Context, c *Client, task Task) (result R, err error) {
+func (c *Client) Call[R any](ctx context.Context, task Task) (result R, err error) {
 	if task.Err() == nil && sealed.Open(task).Keep == 0 {
 		task = task.With(Keep(DefaultKeep))
 	}
@@ -161,5 +161,5 @@ func Call[R any](ctx context.Context, c *Client, task Task) (result R, err error
 	if err != nil {
 		return result, err
 	}
-	return ResultOf[R](info)
+	return info.ResultAs[R]()
 }

@@ -20,7 +20,7 @@ func Example() {
 	q := queuetest.New(t)
 	q.Worker.Defaults = []queue.Option{queue.MaxRetries(3), queue.Retry(retry.Policy{Initial: 10 * time.Minute, Jitter: retry.None})}
 	signUp(context.Background(), q.Client, "ada@example.com")
-	fmt.Println(queuetest.Enqueued(q, SendEmail))
+	fmt.Println(q.Enqueued(SendEmail))
 
 	result := q.Run(func(w *worker.Worker) {
 		worker.Handle(w, SendEmail, func(context.Context, *worker.Job[Email]) error {

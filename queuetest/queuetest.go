@@ -100,7 +100,7 @@ func (q *Queue) tasksOf(kind string) []queue.Task {
 
 // Enqueued returns the payloads of those [Queue.Tasks] that are of one kind, as a
 // handler gets them.
-func Enqueued[T any](q *Queue, kind queue.Kind[T]) []T {
+func (q *Queue) Enqueued[T any](kind queue.Kind[T]) []T {
 	q.t.Helper()
 	tasks := q.tasksOf(kind.Name())
 	payloads := make([]T, len(tasks))
@@ -113,7 +113,7 @@ func Enqueued[T any](q *Queue, kind queue.Kind[T]) []T {
 // RequireEnqueued ends the test unless the tasks of one kind have just these
 // payloads, in any order. It compares them as they are stored. With none given,
 // it requires that there be no such task.
-func RequireEnqueued[T any](q *Queue, kind queue.Kind[T], want ...T) {
+func (q *Queue) RequireEnqueued[T any](kind queue.Kind[T], want ...T) {
 	q.t.Helper()
 	wanted := make([]queue.Task, len(want))
 	for i, payload := range want {

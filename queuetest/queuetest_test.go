@@ -69,7 +69,7 @@ func TestRunFollowsWorkFromQueueToQueue(t *testing.T) {
 	if len(result.Succeeded) != 10 || result.Left != 0 || result.Elapsed.Truncate(time.Hour) != 9*time.Hour {
 		t.Errorf("got %+v, want 10 successes in 9 hours", result)
 	}
-	queuetest.RequireEnqueued(q, pong, 9, 7, 5, 3, 1)
+	q.RequireEnqueued(pong, 9, 7, 5, 3, 1)
 }
 
 func TestRunForRunsJustWhatFallsDue(t *testing.T) {
@@ -188,7 +188,7 @@ func TestOnlyStoredTasksCountAsEnqueued(t *testing.T) {
 	t.Parallel()
 	q := queuetest.New(t)
 	_, err := q.EnqueueAll(t.Context(), []queue.Task{ping.Task(1, queue.ID("a")), ping.Task(2, queue.ID("a")), ping.Task(3), pong.Task(4)})
-	if got := queuetest.Enqueued(q, ping); !errors.Is(err, queue.ErrDuplicate) || !slices.Equal(got, []int{1, 3}) {
+	if got := q.Enqueued(ping); !errors.Is(err, queue.ErrDuplicate) || !slices.Equal(got, []int{1, 3}) {
 		t.Errorf("got %v and %v", got, err)
 	}
 	if _, err := q.Lookup(t.Context(), "", q.Tasks()[1].ID()); err != nil {
@@ -201,11 +201,11 @@ func TestMistakesFailTheTestAndSayWhy(t *testing.T) {
 	for want, mistake := range map[string]func(*queuetest.Queue){
 		"got 1: 1\nwant 1: 2": func(q *queuetest.Queue) {
 			enqueue(t, q, ping.Task(1))
-			queuetest.RequireEnqueued(q, ping, 2)
+			q.RequireEnqueued(ping, 2)
 		},
 		"got 2: 1 1\nwant 1: 1": func(q *queuetest.Queue) {
 			enqueue(t, q, ping.Task(1), ping.Task(1))
-			queuetest.RequireEnqueued(q, ping, 1)
+			q.RequireEnqueued(ping, 1)
 		},
 		"no handlers": func(q *queuetest.Queue) { q.Run(func(*worker.Worker) {}) },
 		"use RunFor": func(q *queuetest.Queue) {

@@ -26,7 +26,7 @@ func signUp(ctx context.Context, q *queue.Client, address string) {
 func TestSignUpSendsAWelcome(t *testing.T) {
 	q := queuetest.New(t)
 	signUp(t.Context(), q.Client, "ada@example.com")
-	queuetest.RequireEnqueued(q, SendEmail, Email{To: "ada@example.com"})
+	q.RequireEnqueued(SendEmail, Email{To: "ada@example.com"})
 }
 
 func TestEmailOutlastsAnOutage(t *testing.T) {

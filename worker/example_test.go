@@ -144,7 +144,7 @@ func ExampleHandleResult() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println(queue.ResultOf[int](task))
+	fmt.Println(task.ResultAs[int]())
 	// Output: 7 <nil>
 }
 

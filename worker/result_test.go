@@ -42,14 +42,14 @@ func TestEachCallerGetsItsOwnResultOrLearnsOfTheDeath(t *testing.T) {
 		var callers sync.WaitGroup
 		for n := range 12 {
 			callers.Go(func() {
-				got, err := queue.Call[string](patient(t), r.Client, number.Task(n))
+				got, err := r.Call[string](patient(t), number.Task(n))
 				if len(got) != n*200 || errors.Is(err, queue.ErrDead) != (n == 0) || (err != nil && !strings.Contains(err.Error(), "boom")) {
 					t.Errorf("call %d got %d bytes and %v", n, len(got), err)
 				}
 			})
 		}
 		callers.Wait()
-		if _, err := queue.Call[int](patient(t), r.Client, number.Task(1)); err == nil || !strings.Contains(err.Error(), "does not fit int") {
+		if _, err := r.Call[int](patient(t), number.Task(1)); err == nil || !strings.Contains(err.Error(), "does not fit int") {
 			t.Errorf("a result of another type: %v", err)
 		}
 	})
@@ -174,7 +174,7 @@ func TestEachCycleHasNewDataItsOwnRetriesAndItsOwnKey(t *testing.T) {
 			}
 		})
 		r.Start(w)
-		cycles, err := queue.Call[int](patient(t), r.Client, text.Task(""))
+		cycles, err := r.Call[int](patient(t), text.Task(""))
 		want := []string{"1 0 0", "1 1 0", "2 0 2000", "2 1 2000", "3 0 3", "3 1 3"}
 		if cycles != 3 || err != nil || !slices.Equal(runs.All(), want) || len(slices.Compact(keys.All())) != 3 {
 			t.Errorf("got %d and %v after %q, with the keys %q", cycles, err, runs.All(), keys.All())
