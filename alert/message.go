@@ -45,7 +45,7 @@ func newMessage(queue string, counts map[string]int64) message {
 	var news []string
 	for key, count := range counts {
 		event, details, _ := strings.Cut(key, "\n")
-		i := item{subject: subject{Event: event}}
+		i := item{Event: event}
 		if json.Unmarshal([]byte(details), &i) != nil && event == string(worker.Dead) {
 			i.Text = "other causes"
 		}

@@ -34,9 +34,9 @@ func TestAnOldBacklogAndAHighRetryRateAreProblems(t *testing.T) {
 	t.Parallel()
 	now := time.Now()
 	q := queueSurvey{
-		Stats:   queue.Stats{Queue: "mail", Ready: 1, OldestReady: oldBacklog - time.Second},
+		Queue: "mail", Ready: 1, OldestReady: oldBacklog - time.Second,
 		workers: []queue.WorkerInfo{{Name: "up"}},
-		minutes: []queue.Minute{{Start: now.Add(-time.Hour), Totals: queue.Totals{Retried: 900}}, {Start: now, Totals: queue.Totals{Succeeded: 81, Retried: 19}}},
+		minutes: []queue.Minute{{Start: now.Add(-time.Hour), Retried: 900}, {Start: now, Succeeded: 81, Retried: 19}},
 	}
 	if found := q.problems(now); found != nil {
 		t.Errorf("just under the thresholds: %v", found)

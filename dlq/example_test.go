@@ -82,7 +82,12 @@ func ExampleClient_Replay_canary() {
 	ctx, stop := context.WithCancel(context.Background())
 	stopped := make(chan error)
 	go func() { stopped <- w.Run(ctx) }()
-	defer func() { stop(); check(<-stopped) }()
+	defer func() {
+		stop()
+		if err := <-stopped; err != nil {
+			log.Fatal(err)
+		}
+	}()
 
 	result, err := dlq.New(q).Replay(ctx, queue.Filter{All: true}, dlq.ReplayOptions{Canary: 1})
 	fmt.Println("replayed", result.Done, "and stopped:", errors.Is(err, dlq.ErrCanary))

@@ -246,9 +246,9 @@ func TestACanaryThatFailsAsABreakersProbeEndsTheReplay(t *testing.T) {
 func TestACancelledCanaryIsNoSuccess(t *testing.T) {
 	each(t, func(t *testing.T, d desk) {
 		d.plant("default", 5)
-		_, err := d.dead.Replay(t.Context(), all, dlq.ReplayOptions{Canary: 1, Options: dlq.Options{Progress: func(int) {
+		_, err := d.dead.Replay(t.Context(), all, dlq.ReplayOptions{Canary: 1, Progress: func(int) {
 			must(d.Cancel(t.Context(), byID("default-0")))(t)
-		}}})
+		}})
 		if !errors.Is(err, dlq.ErrCanary) {
 			t.Errorf("got %v", err)
 		}

@@ -55,7 +55,7 @@ func Start(ctx context.Context, q *queue.Client, g *Graph) (*Flow, error) {
 func (g *Graph) plan(st *store.Store, steps []*Step, tasks []queue.Task) (store.FlowPlan, error) {
 	life := st.NewRef(false)
 	plan := store.FlowPlan{
-		Flow: store.Flow{Home: queue.DefaultQueue, ID: cmp.Or(g.id, life), Life: life},
+		Home: queue.DefaultQueue, ID: cmp.Or(g.id, life), Life: life,
 		Name: g.name, Retain: store.Millis(g.retention), Steps: make([]store.PlannedStep, len(steps)),
 	}
 	if len(tasks) > 0 {

@@ -78,7 +78,7 @@ func New(ctx context.Context, client redis.UniversalClient, opts ...Option) (*Cl
 }
 
 func newConnection(opts []Option) (*connection, error) {
-	conn := &connection{Config: store.Config{Prefix: DefaultPrefix}}
+	conn := &connection{Prefix: DefaultPrefix}
 	for _, opt := range opts {
 		o := sealed.Open(opt)
 		if err := o.Check(spec.Connection); err != nil {

@@ -82,7 +82,12 @@ func ExampleClient_Call() {
 	ctx, stop := context.WithCancel(ctx)
 	stopped := make(chan error)
 	go func() { stopped <- w.Run(ctx) }()
-	defer func() { stop(); check(<-stopped) }()
+	defer func() {
+		stop()
+		if err := <-stopped; err != nil {
+			log.Fatal(err)
+		}
+	}()
 
 	fmt.Println(q.Call[int](ctx, square.Task(12)))
 	// Output: 144 <nil>

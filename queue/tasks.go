@@ -62,7 +62,7 @@ func (c *Client) TaskPage(ctx context.Context, state State, f Filter, cursor str
 			return false
 		}
 		page.Tasks, bytes = append(page.Tasks, describe(found)), bytes+found.Size()
-		last = store.Bookmark{Cursor: store.Cursor{At: found.Score, Ref: found.Ref}, Queue: found.Queue}
+		last = store.Bookmark{At: found.Score, Ref: found.Ref, Queue: found.Queue}
 		return true
 	})
 	return page, err

@@ -39,7 +39,7 @@ func (c *circuits) get(name store.BreakerName) *circuit {
 		c.known = map[store.BreakerName]*circuit{}
 	}
 	if c.known[name] == nil {
-		c.known[name] = &circuit{Breaker: store.Breaker{Name: name, State: store.BreakerClosed}}
+		c.known[name] = &circuit{Name: name, State: store.BreakerClosed}
 	}
 	return c.known[name]
 }

@@ -98,10 +98,10 @@ func (s *Scheduling) applyFlags() error {
 
 // cutNumber splits at the last "=", so that a name may hold one.
 func cutNumber(flag string) (name string, number *int, err error) {
-	i := strings.LastIndex(flag, "=")
-	if i < 0 {
+	before, after, ok := strings.CutLast(flag, "=")
+	if !ok {
 		return flag, nil, nil
 	}
-	n, err := strconv.Atoi(flag[i+1:])
-	return flag[:i], &n, err
+	n, err := strconv.Atoi(after)
+	return before, &n, err
 }

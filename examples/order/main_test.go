@@ -21,7 +21,10 @@ func TestASmallOrderShipsAndARejectedLargeOneIsRefunded(t *testing.T) {
 
 	var large *flow.Flow
 	redistest.Eventually(t, "the large order asks", func() bool {
-		for summary := range flow.List(t.Context(), q, flow.Filter{State: flow.Asking}) {
+		for summary, err := range flow.List(t.Context(), q, flow.Filter{State: flow.Asking}) {
+			if err != nil {
+				t.Fatal(err)
+			}
 			large, _ = flow.Find(t.Context(), q, summary.ID)
 		}
 		return large != nil

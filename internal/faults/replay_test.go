@@ -104,7 +104,7 @@ func TestAReplayWhoseRepliesAreLostCountsExactly(t *testing.T) {
 	})
 	dead := dlq.New(s.Client)
 	for _, f := range []queue.Filter{{All: true}, {Kinds: []string{"planted"}}} {
-		result, err := dead.Replay(t.Context(), f, dlq.ReplayOptions{Options: dlq.Options{Limit: tasks / 2}})
+		result, err := dead.Replay(t.Context(), f, dlq.ReplayOptions{Limit: tasks / 2})
 		if err != nil || result.Done != tasks/2 || result.Skipped != 0 {
 			t.Fatalf("%+v: got %+v, %v", f, result, err)
 		}

@@ -85,7 +85,7 @@ func (m *model) enqueue(t *rapid.T) {
 		tasks   []Encoded
 	)
 	for range rapid.IntRange(1, 5).Draw(t, "tasks") {
-		r := &Record{Kind: "k", Mark: Mark{GivenID: rapid.SampledFrom([]string{"", "", "a", "b"}).Draw(t, "id")}}
+		r := &Record{Kind: "k", GivenID: rapid.SampledFrom([]string{"", "", "a", "b"}).Draw(t, "id")}
 		r.Ref = m.queue.store.NewRef(r.Marked())
 		r.SetPayload(r.Ref + strings.Repeat(".", rapid.SampledFrom([]int{0, 0, 2000}).Draw(t, "size")))
 		e := r.Encode()

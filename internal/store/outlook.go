@@ -29,10 +29,10 @@ func (q *Queue) Outlook(ctx context.Context) (Outlook, error) {
 		}
 	}
 	return Outlook{
-		Busy:   running > 0 || ready > 0 && !held || r.has("outbox"),
-		Live:   ready + running + r.number(StateScheduled) + r.number(StateRetrying) + r.number(StateWaiting),
-		Due:    due,
-		Totals: Totals{Succeeded: r.number("done"), Retried: r.number("retried"), Died: r.number("died")},
+		Busy:      running > 0 || ready > 0 && !held || r.has("outbox"),
+		Live:      ready + running + r.number(StateScheduled) + r.number(StateRetrying) + r.number(StateWaiting),
+		Due:       due,
+		Succeeded: r.number("done"), Retried: r.number("retried"), Died: r.number("died"),
 	}, err
 }
 

@@ -75,9 +75,9 @@ const formatOne = "de001801aa656d61696c2e73656e6402c4087b22746f223a317d05a36b657
 func formatOneRecord() Record {
 	r := Record{
 		Ref: "x01k9lm3p0000000000001", Kind: "email.send", Payload: `{"to":1}`, Token: "key", Headers: map[string]string{"h": "v"},
-		Mark:     Mark{GivenID: "id"},
-		Settings: Settings{Tries: 3, Timeout: time.Minute, Policy: retry.Policy{Initial: time.Second, Factor: 1.5, MaxInterval: time.Hour, Jitter: retry.None, MaxElapsed: 2 * time.Hour}},
-		ReadyAt:  1798909200000, Retries: 2, FirstTry: 1798909100000, Crashes: 1, Unhandled: 1798909000000, Replays: 4,
+		GivenID: "id",
+		Tries:   3, Timeout: time.Minute, Policy: retry.Policy{Initial: time.Second, Factor: 1.5, MaxInterval: time.Hour, Jitter: retry.None, MaxElapsed: 2 * time.Hour},
+		ReadyAt: 1798909200000, Retries: 2, FirstTry: 1798909100000, Crashes: 1, Unhandled: 1798909000000, Replays: 4,
 		Reason: "exhausted", Cause: "abcd1234", DiedAt: 1798909300000, Applied: Settings{Tries: 3, Timeout: time.Minute},
 	}
 	r.AddAttempt(Attempt{Number: 3, StartedAt: 1798909250000, Duration: time.Second, Worker: "w", Error: "boom", Stack: "s", Reason: "exhausted"})

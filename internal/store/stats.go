@@ -36,8 +36,8 @@ func (q *Queue) Stats(ctx context.Context) (Stats, error) {
 		Ready: r.number(StateReady), Running: r.number(StateRunning), Scheduled: r.number(StateScheduled),
 		Retrying: r.number(StateRetrying), Waiting: r.number(StateWaiting), Dead: r.number(StateDead),
 		Records: r.number("records"), Paused: r.has("pause"), Dropped: r.number("dropped"),
-		Limits: r.limits(),
-		Totals: Totals{Succeeded: r.number("done"), Retried: r.number("retried"), Died: r.number("died")},
+		Limits:    r.limits(),
+		Succeeded: r.number("done"), Retried: r.number("retried"), Died: r.number("died"),
 	}
 	if len(r.items) == 2 {
 		var oldest Record
