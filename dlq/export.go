@@ -6,6 +6,8 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"encoding/json/jsontext"
+	jsonv2 "encoding/json/v2"
 	"io"
 	"time"
 	"unicode/utf8"
@@ -54,6 +56,9 @@ type lineAttempt struct {
 	Reason     string    `json:"reason,omitzero"`
 }
 
+// verbatim leaves the strings in a payload as they are spelled.
+var verbatim = jsonv2.JoinOptions(json.DefaultOptionsV1(), jsontext.EscapeForHTML(false), jsontext.EscapeForJS(false))
+
 // Export writes the dead tasks that the filter selects as JSON Lines, oldest
 // first in each queue, and returns how many. [Client.Import] restores them whole.
 // The tasks stay where they are.
@@ -63,13 +68,12 @@ func (c *Client) Export(ctx context.Context, f queue.Filter, w io.Writer) (n int
 		return 0, err
 	}
 	out := bufio.NewWriterSize(w, 64<<10)
-	encoder := json.NewEncoder(out)
-	encoder.SetEscapeHTML(false)
+	encoder := jsontext.NewEncoder(out, verbatim)
 	var l line
 	err = s.each(ctx, store.WithPayload, func(p *part, tasks []*store.Entry) error {
 		for _, t := range tasks {
 			l.set(p.Name(), &t.Record)
-			if err := encoder.Encode(&l); err != nil {
+			if err := jsonv2.MarshalEncode(encoder, &l); err != nil {
 				return err
 			}
 			n++

@@ -44,6 +44,7 @@ func TestARoundTripLosesNothingAndIsSafeToRepeat(t *testing.T) {
 		tasks := []queue.Task{
 			jsonTask(" {\n \"big\": 18446744073709551615, \"html\": \"<&>\u2028\" }\r\n", queue.Header("trace", "é"), queue.Timeout(time.Minute)),
 			jsonTask(padded(`"a":1`), queue.ID("mine \"1\""), queue.In("other")),
+			jsonTask("{\"a\":\"<\u2028\u2029\",\"a\":\"\\u00e9\\/\\ud800\",\"n\":1.0E2}"), jsonTask("\"\xff\""),
 			jsonTask(`null`), jsonTask(`"aGk="`), bytesKind.Task(nil), bytesKind.Task([]byte(`{}`)),
 		}
 		for seed := range 20 {
@@ -160,7 +161,7 @@ var badLines = map[string]string{
 	goodLine + `,"record":1}`:                     `"record": expected a string in base64, not this number`,
 	goodLine + `,"record":"?"}`:                   `"record": illegal base64`,
 	goodLine + `,"died_at":1}`:                    `"died_at": expected a time`,
-	goodLine + `,"attempts":[{"number":"1"}]}`:    `"attempts.number": expected a whole number, not this string`,
+	goodLine + `,"attempts":[{"number":"1"}]}`:    `"attempts.0.number": expected a whole number, not this string`,
 }
 
 func TestImportNamesABadLineAndKeepsWhatCameBefore(t *testing.T) {

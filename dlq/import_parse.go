@@ -2,6 +2,7 @@ package dlq
 
 import (
 	"bytes"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -66,17 +67,18 @@ func decodeStrictly(data []byte, l *line) error {
 	return err
 }
 
+const aTime = "a time such as 2030-01-31T09:00:00Z"
+
 // explainField rewords the decoder's error, which speaks of Go's types.
 func explainField(name string, err error) error {
-	const aTime = "a time such as 2030-01-31T09:00:00Z"
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return fmt.Errorf("%q: expected %s, not this %s", wrong.Field, jsonType(wrong.Type), wrong.Value)
+	if wrong, ok := errors.AsType[base64.CorruptInputError](err); ok {
+		return fmt.Errorf("%q: %w", name, wrong)
 	}
 	if wrong, ok := errors.AsType[*time.ParseError](err); ok {
 		return fmt.Errorf("%q: %.64q is not %s", name, wrong.Value, aTime)
 	}
-	if strings.HasPrefix(err.Error(), "Time.") {
-		return fmt.Errorf("%q: expected %s", name, aTime)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return fmt.Errorf("%q: expected %s, not this %s", wrong.Field, jsonType(wrong.Type), wrong.Value)
 	}
 	if unknown, ok := strings.CutPrefix(err.Error(), "json: unknown field "); ok {
 		return fmt.Errorf("unknown field %.100s", unknown)
@@ -86,6 +88,8 @@ func explainField(name string, err error) error {
 
 func jsonType(t reflect.Type) string {
 	switch kind := t.Kind(); {
+	case t == reflect.TypeFor[time.Time]():
+		return aTime
 	case kind == reflect.String:
 		return "a string"
 	case kind == reflect.Bool:

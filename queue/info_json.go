@@ -1,16 +1,17 @@
 package queue
 
 import (
-	"bytes"
 	"encoding/json"
+	"encoding/json/jsontext"
+	jsonv2 "encoding/json/v2"
 	"time"
 
 	"github.com/reboundq/rebound/retry"
 )
 
-// MarshalJSON writes the task as the commands print it. A payload that is not
-// JSON is written in base64, with "binary": true.
-func (i Info) MarshalJSON() ([]byte, error) {
+// MarshalJSONTo writes the task as the commands print it. A payload that is
+// not JSON is written in base64, with "binary": true.
+func (i Info) MarshalJSONTo(out *jsontext.Encoder) error {
 	payload, binary := json.RawMessage(i.Payload), i.Binary || !json.Valid(i.Payload)
 	if binary {
 		payload, _ = json.Marshal(append([]byte{}, i.Payload...)) // bytes always encode
@@ -26,7 +27,7 @@ func (i Info) MarshalJSON() ([]byte, error) {
 	if i.MaxRetries >= 0 {
 		maxRetries = &i.MaxRetries
 	}
-	return marshal(struct {
+	return jsonv2.MarshalEncode(out, struct {
 		ID             string            `json:"id"`
 		Queue          string            `json:"queue"`
 		Kind           string            `json:"kind"`
@@ -62,9 +63,9 @@ func (i Info) MarshalJSON() ([]byte, error) {
 	})
 }
 
-// MarshalJSON writes the attempt as the commands print it.
-func (a Attempt) MarshalJSON() ([]byte, error) {
-	return marshal(struct {
+// MarshalJSONTo writes the attempt as the commands print it.
+func (a Attempt) MarshalJSONTo(out *jsontext.Encoder) error {
+	return jsonv2.MarshalEncode(out, struct {
 		Number    int       `json:"number"`
 		StartedAt time.Time `json:"started_at"`
 		Duration  int64     `json:"duration_ms"`
@@ -94,13 +95,4 @@ func policyAsJSON(p retry.Policy) policyJSON {
 		j.MaxElapsed = new(max(p.MaxElapsed, 0).Milliseconds())
 	}
 	return j
-}
-
-// marshal leaves it to the caller's encoder whether to escape HTML.
-func marshal[T any](value T) ([]byte, error) {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(value)
-	return out.Bytes(), err
 }
