@@ -178,7 +178,7 @@ var turnEvents = map[string]EventType{
 func (f *feed) turns(answer *store.Answer) []*task {
 	var turns []*task
 	for _, b := range answer.Breakers.Turned {
-		t := &task{feed: f, event: turnEvents[b.State], number: b.Rounds}
+		t := &task{Record: new(store.Record), feed: f, event: turnEvents[b.State], number: b.Rounds}
 		t.Kind, t.Key = b.Name.Kind, b.Name.Key
 		if b.State == store.BreakerOpen {
 			t.Delay = time.Duration(b.Ends-b.Since-1) * time.Millisecond

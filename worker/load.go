@@ -50,7 +50,7 @@ func (f *feed) fill(batch []*task) {
 	p := f.pool
 	records := make([]*store.Record, len(batch))
 	for i, t := range batch {
-		records[i] = &t.Record
+		records[i] = t.Record
 	}
 	err := f.queue.Fill(p.base, records...)
 	if err != nil && !p.store.Closed() {

@@ -1,11 +1,15 @@
 package worker
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/reboundq/rebound/internal/store"
+)
 
 func TestWorkersOfOneProcessTryOneSuspectAtATime(t *testing.T) { // the turn is the process's
 	first, second := &pool{}, &pool{}
 	for _, p := range []*pool{first, second} {
-		p.suspects = []*task{{feed: &feed{}}}
+		p.suspects = []*task{{Record: new(store.Record), feed: &feed{}}}
 		p.chooseTrial()
 	}
 	if first.trial == nil || second.trial != nil {

@@ -52,7 +52,9 @@ type claim struct {
 
 // Claimed is a task that a lease holds.
 type Claimed struct {
-	Record
+	// Record lies apart, which keeps it and a worker's task under 512 bytes each. Go
+	// makes and collects two such objects faster than one of their sum.
+	*Record
 	// Outcome is what to do with the task, and Delay when it is due again.
 	Outcome Outcome
 	Delay   time.Duration
@@ -151,7 +153,7 @@ func (a *Answer) Len() int { return len(a.records) }
 
 // Decode reads the i'th claimed task into a zero Claimed.
 func (a *Answer) Decode(i int, into *Claimed) {
-	into.claim, into.index = a.claim, i
+	into.Record, into.claim, into.index = new(Record), a.claim, i
 	into.decode(a.claim.refs[i], a.records[i])
 	into.Revive(a.Replayed)
 }

@@ -128,7 +128,7 @@ func (m *model) exchange(t *rapid.T) {
 			c.Retries++
 			c.AddAttempt(Attempt{Error: strings.Repeat("e", 600)})
 			c.Rewrite()
-			*m.records[c.Ref] = c.Record
+			*m.records[c.Ref] = *c.Record
 		}
 		switch {
 		case c.Outcome == Done:
@@ -174,7 +174,7 @@ func (m *model) take(t *rapid.T, w *modelWorker, answer *Answer, err error) (ref
 	for i := range answer.Len() {
 		c := new(Claimed)
 		answer.Decode(i, c)
-		err := m.queue.Fill(m.ctx, &c.Record)
+		err := m.queue.Fill(m.ctx, c.Record)
 		if want := m.records[c.Ref]; err != nil || want == nil || c.Encode() != want.Encode() {
 			t.Fatalf("claimed %+v, want %+v (%v)", c.Record, want, err)
 		}
