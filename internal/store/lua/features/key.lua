@@ -38,15 +38,32 @@ feature('key', function()
     end
   end)
 
-  local function out(key) return tonumber(tokens.get('k' .. key) or 0) end
+  -- outs is how many tokens each key has out. was has the stored number for those
+  -- that have moved one, since a token that is passed straight on needs no write.
+  local outs, was, moved = {}, nil, false
+  local function out(key)
+    outs[key] = outs[key] or tonumber(tokens.get('k' .. key) or 0)
+    return outs[key]
+  end
   local function room(key) return meta.per_key and tonumber(meta.per_key) - out(key) or math.huge end
 
-  local moved = false
+  local function save_counts()
+    for key, stored in pairs(was) do
+      if outs[key] ~= stored then tokens.put('k' .. key, outs[key] > 0 and outs[key]) end
+    end
+    was = nil
+  end
+
   local function count(key, n)
-    local total = out(key) + n
-    tokens.put('k' .. key, total > 0 and total)
-    if not moved then add('moves', 1) end
-    moved = true
+    if not was then
+      was = {}
+      defer(save_counts)
+      if not moved then add('moves', 1) end
+      moved = true
+    end
+    local total = out(key)
+    was[key] = was[key] or total
+    outs[key] = total + n > 0 and total + n or 0
   end
 
   local unfinished = false
@@ -139,8 +156,8 @@ feature('key', function()
   local function give_up(ref, key)
     local state = ever_limited() and tokens.get(ref)
     if state == 'held' then
-      count(key, -1)
       free_tokens(key, 1)
+      count(key, -1)
     elseif state == 'line' then
       line('k' .. key .. '\1' .. ref, false)
     else
