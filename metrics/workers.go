@@ -40,12 +40,15 @@ type workerCollector struct {
 	// hashes no label values.
 	mu    sync.Mutex
 	known atomic.Pointer[map[pair]*series]
+	// last is the series of the latest event, which is usually that of the next.
+	last atomic.Pointer[series]
 }
 
 type pair struct{ queue, kind string }
 
 // series holds the metrics of one pair.
 type series struct {
+	pair
 	succeeded, retried, snoozed, dead, recovered prometheus.Counter
 	wait, run                                    prometheus.Observer
 }
@@ -117,7 +120,11 @@ func (c *workerCollector) observe(e worker.Event) {
 
 func (c *workerCollector) seriesOf(e *worker.Event) *series {
 	key := pair{e.Queue, e.Kind}
+	if s := c.last.Load(); s != nil && s.pair == key {
+		return s
+	}
 	if s := (*c.known.Load())[key]; s != nil {
+		c.last.Store(s)
 		return s
 	}
 	c.mu.Lock()
@@ -133,6 +140,7 @@ func (c *workerCollector) seriesOf(e *worker.Event) *series {
 		}
 		known = maps.Clone(known)
 		known[key] = &series{
+			pair:      key,
 			succeeded: count(succeeded), retried: count(retried), snoozed: count(snoozed), dead: count(dead), recovered: count(recovered),
 			wait: c.wait.WithLabelValues(key.queue, key.kind), run: c.run.WithLabelValues(key.queue, key.kind),
 		}
