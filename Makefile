@@ -61,7 +61,7 @@ dist:
 clean:
 	rm -rf bin dist .tools
 
-# The linter has to be built with a Go as new as the code's. Inherited flags, such
-# as -race, would make it many times slower.
+# The linter has to be built with a Go as new as the code's. An inherited -race would
+# make it many times slower, and these settings share packages with .ci/install.
 $(LINT):
-	GOFLAGS= GOBIN='$(@D)' $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINT_VERSION)
+	GOFLAGS='-trimpath -gcflags=all=-dwarf=false' CGO_ENABLED=0 GOBIN='$(@D)' $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINT_VERSION)
