@@ -48,6 +48,12 @@ func (in *Inside) Run(ctx context.Context, job *worker.Job[Plan]) error {
 	in.numbers.Store(try{job.ID, job.RetryCount}, plan.N)
 	note(Started)
 
+	// A worker can lose its lease between taking a task and calling its handler, and
+	// then the ledger has the start after the loss.
+	if errors.Is(context.Cause(ctx), worker.ErrLeaseLost) {
+		note(Cancelled)
+		return ctx.Err()
+	}
 	if err := in.wait(ctx, plan); err != nil {
 		note(Cancelled)
 		return err
