@@ -23,6 +23,9 @@ const (
 	Dead   EventType = "dead"
 	// Cancelled is for a task that an operator cancelled while it ran.
 	Cancelled EventType = "cancelled"
+	// Interrupted is for a task whose handler a shutdown cancelled, and which is
+	// handed back to run again.
+	Interrupted EventType = "interrupted"
 	// Recovered is for a task taken over from a lost worker, to run again.
 	Recovered EventType = "recovered"
 )

@@ -17,7 +17,7 @@ func (p *pool) conclude(t *task, failed *failure, cancelled error) {
 	case failed == nil:
 		t.Outcome, t.event = store.Done, Succeeded
 	case errors.Is(cancelled, ErrShutdown):
-		t.Outcome = store.Back
+		t.Outcome, t.event = store.Back, Interrupted
 	case errors.Is(cancelled, ErrCancelled):
 		t.Outcome, t.event = store.Back, Cancelled // Redis ends it
 	default:

@@ -31,6 +31,7 @@ var logLines = map[EventType]struct {
 	Cycled:         {zap.DebugLevel, "task goes on to another cycle"},
 	Snoozed:        {zap.DebugLevel, "task snoozed"},
 	Cancelled:      {zap.InfoLevel, "task cancelled"},
+	Interrupted:    {zap.InfoLevel, "task interrupted by the shutdown, and handed back"},
 	RetryScheduled: {zap.WarnLevel, "task failed and will be retried"},
 	Recovered:      {zap.WarnLevel, "task recovered from a lost worker"},
 	unhandled:      {zap.WarnLevel, "no handler for this kind, so its tasks are put back"},

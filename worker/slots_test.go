@@ -134,8 +134,9 @@ func TestShutdownWaitsOutTheGraceAndUsesNoRetry(t *testing.T) {
 	t.Parallel()
 	rig.Each(t, func(t *testing.T, r *rig.Rig) {
 		var (
-			started rig.Log[int]
-			causes  rig.Log[error]
+			started     rig.Log[int]
+			causes      rig.Log[error]
+			interrupted rig.Log[string]
 		)
 		w := r.Worker(worker.Config{Concurrency: 2, Grace: time.Second})
 		worker.Handle(w, number, func(ctx context.Context, j *job) error {
@@ -148,6 +149,11 @@ func TestShutdownWaitsOutTheGraceAndUsesNoRetry(t *testing.T) {
 			}
 			return ctx.Err()
 		})
+		w.Observe(func(e worker.Event) {
+			if e.Type == worker.Interrupted {
+				interrupted.Add(e.ID)
+			}
+		})
 		ids := r.Put(numbers(3, queue.MaxRetries(0))...)
 		stop := r.Start(w)
 		started.Await(t, 2)
@@ -157,6 +163,9 @@ func TestShutdownWaitsOutTheGraceAndUsesNoRetry(t *testing.T) {
 		s, info := r.Count("default"), r.Await(ids[1], queue.Ready)
 		if s.Ready != 2 || s.Totals != (queue.Totals{Succeeded: 1}) || len(info.Attempts) != 0 || !errors.Is(causes.All()[0], worker.ErrShutdown) {
 			t.Errorf("%+v, %+v, causes %v", s, info, causes.All())
+		}
+		if got := interrupted.All(); !slices.Equal(got, ids[1:2]) {
+			t.Errorf("interrupted %v; want only %s", got, ids[1])
 		}
 	})
 }

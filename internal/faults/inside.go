@@ -161,7 +161,9 @@ func (in *Inside) obey() {
 	os.Exit(1) // the test is gone
 }
 
-var outcomes = map[worker.EventType]What{worker.Succeeded: Succeeded, worker.RetryScheduled: Retried, worker.Dead: Died}
+var outcomes = map[worker.EventType]What{
+	worker.Succeeded: Succeeded, worker.RetryScheduled: Retried, worker.Dead: Died, worker.Interrupted: Interrupted,
+}
 
 func (in *Inside) observe(e worker.Event) {
 	if e.Type == worker.Recovered {

@@ -25,11 +25,15 @@ const (
 	Retried   What = "retried"
 	Died      What = "died"
 	Recovered What = "recovered"
+	// Interrupted is for a run that a shutdown cancelled. Its handler may not have
+	// noticed, if it was failing anyway.
+	Interrupted What = "interrupted"
 )
 
 // What is written about a worker, with no task.
 const (
 	Up        What = "up"
+	Stopping  What = "stopping" // it is about to get SIGTERM
 	Killed    What = "killed"
 	LeaseLost What = "lease lost"
 )

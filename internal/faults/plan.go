@@ -49,8 +49,8 @@ func (in *Inside) Run(ctx context.Context, job *worker.Job[Plan]) error {
 	note(Started)
 
 	// A worker can lose its lease between taking a task and calling its handler, and
-	// then the ledger has the start after the loss.
-	if errors.Is(context.Cause(ctx), worker.ErrLeaseLost) {
+	// then the ledger has the start after the loss. A shutdown may be the first cause.
+	if cause := context.Cause(ctx); errors.Is(cause, worker.ErrLeaseLost) || errors.Is(cause, worker.ErrShutdown) {
 		note(Cancelled)
 		return ctx.Err()
 	}

@@ -92,8 +92,11 @@ func (p *Process) Kill() {
 	p.scene.Ledger.Add(Entry{What: Killed, Worker: p.Number})
 }
 
-// Term sends SIGTERM.
-func (p *Process) Term() { p.Signal(syscall.SIGTERM) }
+// Term sends SIGTERM, noted in the ledger.
+func (p *Process) Term() {
+	p.scene.Ledger.Add(Entry{What: Stopping, Worker: p.Number})
+	p.Signal(syscall.SIGTERM)
+}
 
 // Stop sends SIGTERM, and requires a clean exit.
 func (p *Process) Stop() {

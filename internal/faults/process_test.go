@@ -1,6 +1,7 @@
 package faults_test
 
 import (
+	"context"
 	"errors"
 	"math/rand/v2"
 	"runtime"
@@ -98,6 +99,32 @@ func TestADeployLosesNothingAndUsesNoRetry(t *testing.T) {
 	}
 	if retried := s.Count(queue.DefaultQueue).Totals.Retried; retried > 0 {
 		t.Errorf("%d retries were used", retried)
+	}
+}
+
+// returnsLate holds back what a handler returns until the worker cancels it.
+var returnsLate = faults.NewProgram("returns late", func(in *faults.Inside) {
+	in.Config.Middleware = append(in.Config.Middleware, func(next queue.Handler[*worker.Attempt]) queue.Handler[*worker.Attempt] {
+		return func(ctx context.Context, a *worker.Attempt) error {
+			err := next(ctx, a)
+			<-ctx.Done()
+			return err
+		}
+	})
+})
+
+func TestATryThatFailsAsTheGraceEndsRunsAgainAndOneThatSucceedsDoesNot(t *testing.T) {
+	t.Parallel()
+	s := faults.New(t)
+	s.Add(1, faults.Plan{Fails: 1})
+	s.Add(1, faults.Plan{})
+	first := s.Start(faults.Worker{Grace: time.Millisecond, Program: returnsLate})
+	first.Await(faults.Started, 2)
+	first.Await(faults.Finished, 1)
+	first.Stop()
+	s.Start(faults.Worker{})
+	if v := s.Finish(); v.Repeated != 1 {
+		t.Errorf("%d runs were repeated; want 1", v.Repeated)
 	}
 }
 
