@@ -61,8 +61,8 @@ func (c *Client) send(ctx context.Context, tasks []Task) error {
 	for i := range tasks {
 		b.add(ctx, i)
 	}
-	for _, l := range b.lanes {
-		b.submit(ctx, l)
+	for i, l := range b.lanes {
+		b.submit(ctx, l, i == len(b.lanes)-1)
 	}
 	for _, l := range b.lanes {
 		b.collect(ctx, l)
@@ -123,7 +123,7 @@ func (b *batch) add(ctx context.Context, i int) {
 	var encoded store.Encoded
 	task.id, encoded = s.Encode(b.store, task.payload)
 	if len(l.next.encoded) == store.BatchSize || l.next.bytes+encoded.Size() > store.BatchBytes {
-		b.submit(ctx, l)
+		b.submit(ctx, l, false)
 		room := min(len(l.sent.encoded), len(b.tasks)-i)
 		l.next = chunk{encoded: make([]store.Encoded, 0, room), indexes: make([]int, 0, room)}
 	}
@@ -142,17 +142,21 @@ func (b *batch) lane(name string) *lane {
 	return l
 }
 
-func (b *batch) submit(ctx context.Context, l *lane) {
+func (b *batch) submit(ctx context.Context, l *lane, last bool) {
 	b.collect(ctx, l)
 	l.sent, l.next = l.next, chunk{}
 	if l.err == nil {
 		l.err = ctx.Err()
 	}
-	if l.err != nil {
+	switch {
+	case l.err != nil:
 		for _, i := range l.sent.indexes {
 			b.fail(i, l.err)
 		}
-	} else if len(l.sent.encoded) > 0 {
+	case len(l.sent.encoded) == 0:
+	case last:
+		l.submission = l.queue.SubmitLast(ctx, l.sent.encoded)
+	default:
 		l.submission = l.queue.Submit(l.sent.encoded)
 	}
 }

@@ -19,7 +19,7 @@ const (
 	// byteTime is added for each byte that a call sends: the pace of a slow link.
 	byteTime = 4 * time.Microsecond
 	// callLife is how long a write may be on its way. It is shorter than the
-	// life of a receipt in shared/write.lua.
+	// life of a receipt in shared/prelude.lua.
 	callLife = time.Minute
 	// maxPause is the longest wait between tries. It is short so that workers
 	// renew their leases soon after an outage.
@@ -38,15 +38,15 @@ type call struct {
 	replicate bool
 	// unsure is set once a try may have reached Redis without an answer.
 	unsure bool
-	// receipted is set if a receipt guards the call, which unlike a lease expires.
-	receipted bool
+	// sender is set if its receipt guards the call. Unlike a lease, that expires.
+	sender *sender
 	// deadline is when Redis starts to refuse it.
 	deadline int64
 }
 
 // pinned reports whether the call must keep its deadline: with a later one it
 // could arrive after the proof that it ran is gone.
-func (c *call) pinned() bool { return c.receipted && c.unsure }
+func (c *call) pinned() bool { return c.sender != nil && c.unsure }
 
 func (q *Queue) newCall(s *script, a args) *call {
 	return &call{script: s, args: a}
@@ -87,7 +87,7 @@ func (q *Queue) send(ctx context.Context, c *call) (reply, error) {
 
 func (q *Queue) evaluate(ctx context.Context, c *call) (reply, error) {
 	source, sha := c.script.text()
-	command := make(args, 0, 9+c.script.keys+len(c.extra)+len(c.args))
+	command := make(args, 0, 5+c.script.keys+len(c.extra)+len(c.args))
 	command = append(append(command, "evalsha", sha, c.script.keys+len(c.extra)), q.keys[:c.script.keys]...)
 	command = append(command, c.extra...)
 	if c.own != nil {
@@ -96,13 +96,10 @@ func (q *Queue) evaluate(ctx context.Context, c *call) (reply, error) {
 	if c.other != nil {
 		command[3+otherKey] = c.other
 	}
-	if c.seq > 0 {
-		if !c.pinned() {
-			c.deadline = q.store.Now() + callLife.Milliseconds()
-		}
-		command = command.add("seq", c.seq).add("deadline", c.deadline)
+	if c.seq > 0 && !c.pinned() {
+		c.deadline = q.store.Now() + callLife.Milliseconds()
 	}
-	command = append(command, c.args...)
+	command = append(append(command, c.seq, c.deadline), c.args...)
 
 	flat, err := q.process(ctx, c, command)
 	if redis.HasErrorPrefix(err, "NOSCRIPT") {
@@ -217,17 +214,23 @@ func (q *Queue) write(ctx context.Context, s *script, a args) (reply, error) {
 }
 
 func (q *Queue) writeCall(ctx context.Context, c *call, again func() bool) (reply, error) {
-	sender := q.senders.take(q)
-	defer q.senders.give(sender)
-	sender.seq++
-	c.own, c.seq, c.receipted = sender.receipt, sender.seq, true
-
+	q.sign(c)
+	defer q.senders.give(c)
 	r, err := q.run(ctx, c, again)
 	err = q.store.explain(err)
 	if err != nil && c.unsure {
 		err = fmt.Errorf("%w: %w", ErrUnknownOutcome, err)
 	}
 	return r, err
+}
+
+// sign gives a write its sender and its number, unless it has them.
+func (q *Queue) sign(c *call) {
+	if c.sender == nil {
+		c.sender = q.senders.take(q)
+		c.sender.seq++
+		c.own, c.seq = c.sender.receipt, c.sender.seq
+	}
 }
 
 // sender numbers its calls and makes one at a time, so one receipt covers them.
@@ -254,8 +257,9 @@ func (s *senders) take(q *Queue) *sender {
 	return last
 }
 
-func (s *senders) give(sender *sender) {
+// give takes back the sender of a call that has ended.
+func (s *senders) give(c *call) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.idle = append(s.idle, sender)
+	s.idle, c.sender = append(s.idle, c.sender), nil
 }

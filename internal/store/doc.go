@@ -6,7 +6,7 @@
 // issues a constant number of variadic commands, and no script parses a record.
 //
 // A script is one file in lua/, run after the files in lua/shared/ and
-// lua/features/. Start with shared/life.lua for how a task moves, and
+// lua/features/ by those in lua/run/. Start with shared/life.lua for how a task moves, and
 // shared/hooks.lua for how a feature joins in. There are three ways to run one:
 //
 //   - Queue.read runs a script that changes nothing.

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -15,7 +16,8 @@ var (
 	enqueueScript = writeScript("enqueue")
 	// A lone enqueue is mostly the fixed cost of its script, so the usual case has
 	// one with few keys and no features.
-	enqueuePlainScript = loadScript("enqueue_plain", "receipted", plainKeys, []string{"shared/prelude", "shared/write", "shared/life"})
+	enqueuePlainScript = loadScript("enqueue_plain", plainKeys, []string{"shared/prelude", "shared/wakes", "shared/life"},
+		"guard", "receipt", "answer")
 )
 
 // crowd is how many waiting submissions are worth a second call beside the first,
@@ -30,6 +32,8 @@ type intake struct {
 	sending int // how many flushes run
 	// trouble is why the last call could not be sent, if it could not.
 	trouble error
+	// near is set if the last call was answered quickly.
+	near atomic.Bool
 }
 
 // Submission is some tasks on their way into one queue.
@@ -49,11 +53,19 @@ var submissions = sync.Pool{New: func() any { return &Submission{done: make(chan
 // Submit starts to enqueue tasks, which must fit in one call. They enter in
 // their order, and after those of any submission that has been waited for.
 func (q *Queue) Submit(tasks []Encoded) *Submission {
+	return q.join(q.newSubmission(tasks))
+}
+
+func (q *Queue) newSubmission(tasks []Encoded) *Submission {
 	s := submissions.Get().(*Submission)
 	s.queue, s.tasks = q, tasks
 	for i := range tasks {
 		s.bytes += tasks[i].Size()
 	}
+	return s
+}
+
+func (q *Queue) join(s *Submission) *Submission {
 	in := &q.intake
 	in.mu.Lock()
 	defer in.mu.Unlock()
@@ -113,19 +125,12 @@ func (q *Queue) flush() {
 			}
 			tasks = joined
 		}
-		refused, err := q.enqueue(tasks)
-		if err != nil && passing(err) && !errors.Is(err, ErrUnknownOutcome) {
-			// Redis has seen nothing, so callers may still withdraw.
-			q.intake.putBack(batch, err)
+		if !q.enqueue(q.enqueueCall(tasks), batch) {
 			Pause(q.store.life, failures)
 			failures++
 			continue
 		}
 		failures = 0
-		for _, s := range batch {
-			s.refused, s.err = refused, err
-			s.done <- struct{}{}
-		}
 		// Callers in a loop submit again at once, and a new goroutine for each call
 		// would cost up to a sixth of its time.
 		runtime.Gosched()
@@ -166,20 +171,40 @@ func (in *intake) putBack(batch []*Submission, trouble error) {
 		if time.Since(s.since) < patience {
 			return false
 		}
-		s.err = trouble
-		s.done <- struct{}{}
+		s.end(nil, trouble)
 		return true
 	})
 }
 
-func (q *Queue) enqueue(tasks []Encoded) (map[string]error, error) {
+func (q *Queue) enqueueCall(tasks []Encoded) *call {
 	c := q.newCall(enqueueScript, make(args, 0, 2+2*len(tasks)).tasks(tasks))
 	c.replicate = q.store.config.Replicas > 0
 	if !slices.ContainsFunc(tasks, func(e Encoded) bool { return e.mark != "" || e.Delay > 0 || e.At > 0 }) {
 		c.script = enqueuePlainScript
 	}
-	r, err := q.writeCall(q.store.life, q.entering(c, tasks), func() bool { return c.unsure })
-	return r.refusals(), err
+	return q.entering(c, tasks)
+}
+
+// enqueue makes a batch's call and tells the submissions its outcome. If Redis has
+// seen nothing it reports false, and puts them back, where they can be withdrawn.
+func (q *Queue) enqueue(c *call, batch []*Submission) bool {
+	sent := time.Now()
+	r, err := q.writeCall(q.store.life, c, func() bool { return c.unsure })
+	q.intake.timed(sent, err)
+	if err != nil && passing(err) && !errors.Is(err, ErrUnknownOutcome) {
+		q.intake.putBack(batch, err)
+		return false
+	}
+	refused := r.refusals()
+	for _, s := range batch {
+		s.end(refused, err)
+	}
+	return true
+}
+
+func (s *Submission) end(refused map[string]error, err error) {
+	s.refused, s.err = refused, err
+	s.done <- struct{}{}
 }
 
 // refusals returns why features turned tasks away, by ref.

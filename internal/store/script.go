@@ -15,7 +15,9 @@ import (
 //go:embed lua
 var luaFiles embed.FS
 
-// script is one file of lua/, joined with what it builds on.
+// script is one file of lua/, as the function main, between the parts that it builds
+// on and the steps that run it. The steps are no functions, since Redis makes every
+// function anew on every call.
 type script struct {
 	// keys is how many of the queue's keys it declares.
 	keys int
@@ -26,28 +28,29 @@ type script struct {
 var (
 	readParts  = []string{"shared/prelude"}
 	writeParts = []string{
-		"shared/prelude", "shared/write", "shared/hooks", "shared/cache", "shared/life", "shared/outbox", "shared/announce", "features/*",
+		"shared/prelude", "shared/write", "shared/wakes", "shared/hooks", "shared/cache", "shared/life", "shared/outbox",
+		"shared/announce", "features/*",
 	}
 )
 
 // readScript loads a script for Queue.read, after any more parts that it needs.
 func readScript(name string, more ...string) *script {
-	return loadScript(name, "reading", len(keyNames), slices.Concat(readParts, more))
+	return loadScript(name, len(keyNames), slices.Concat(readParts, more), "read")
 }
 
 // writeScript loads a script for Queue.write.
 func writeScript(name string, more ...string) *script {
-	return loadScript(name, "receipted", len(keyNames), slices.Concat(writeParts, more))
+	return loadScript(name, len(keyNames), slices.Concat(writeParts, more), "guard", "receipt", "save", "answer")
 }
 
 // leaseScript loads a script for a Lease.
 func leaseScript(name string) *script {
-	return loadScript(name, "writing", len(keyNames), slices.Concat(writeParts, []string{"shared/lease"}))
+	return loadScript(name, len(keyNames), slices.Concat(writeParts, []string{"shared/lease"}), "guard", "leased", "save", "answer")
 }
 
-// loadScript makes the named file the body of a function that runner calls, and
-// gives it the first keys of keyNames.
-func loadScript(name, runner string, keys int, parts []string) *script {
+// loadScript joins the named file with its parts and the steps in lua/run, and gives
+// it the first keys of keyNames.
+func loadScript(name string, keys int, parts []string, steps ...string) *script {
 	return &script{keys: keys, text: sync.OnceValues(func() (string, any) {
 		var b strings.Builder
 		fmt.Fprintf(&b, "local FORMAT = '%s'\nlocal K = {", format)
@@ -58,15 +61,17 @@ func loadScript(name, runner string, keys int, parts []string) *script {
 		for _, part := range parts {
 			b.WriteString(luaSource(part))
 		}
-		fmt.Fprintf(&b, "return %s(function()\n%s\nend)\n", runner, luaSource(name))
+		fmt.Fprintf(&b, "local main = function()\n%s\nend\n", luaSource(name))
+		for _, step := range steps {
+			b.WriteString(luaSource("run/" + step))
+		}
 		source := prune(b.String())
 		return source, redis.NewScript(source).Hash()
 	})}
 }
 
 // prune drops comment lines, and the top-level functions that nothing after them
-// names. Redis makes every function anew on every call, which costs a short script
-// more than its commands do.
+// names. Making them would cost a short script more than its commands do.
 func prune(source string) string {
 	var pieces []string // a top-level function, or one line
 	inFunction := false

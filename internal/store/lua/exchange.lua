@@ -89,7 +89,7 @@ drain()
 if args.settled then settle() end
 if args.leave then
   retire(K.own, text('worker'))
-  call('HSET', K.own, 'left', text('seq'))
+  call('HSET', K.own, 'left', seq)
   if meta.outbox then note('outbox', 1) end
   return claim_of({}, '')
 end

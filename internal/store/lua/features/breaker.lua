@@ -73,7 +73,7 @@ feature('breaker', function()
     set('breaker', first)
     if first and first < announced then wakes.look = true end
     -- The worker must hear of its turns even if this reply is lost.
-    if #turns > 0 then call('HSET', K.own, 'turns', cjson.encode({ seq = number('seq'), turns = turns })) end
+    if #turns > 0 then call('HSET', K.own, 'turns', cjson.encode({ seq = seq, turns = turns })) end
   end
 
   local function turn(b, state, lasts)
@@ -308,7 +308,7 @@ feature('breaker', function()
     if meta.breaker then note('due', tonumber(meta.breaker)) end
     if not ticked then -- the call is a repeat
       local last = cjson.decode(call('HGET', K.own, 'turns') or '{}')
-      for _, b in ipairs(last.seq == number('seq') and last.turns or {}) do note('turn', b) end
+      for _, b in ipairs(last.seq == seq and last.turns or {}) do note('turn', b) end
     end
     local changes, behind = news()
     if not changes then return end

@@ -11,17 +11,17 @@
 -- answer was lost, or 'stale'. A gap in the numbers means that Redis has lost
 -- writes, so the worker holds other tasks than Redis thinks: stale as well.
 local function standing()
-  local last, seq = tonumber(call('HGET', K.own, 'seq') or 0), number('seq')
-  if last >= 0 and seq == last + 1 then return 'next' end
+  local last, this = tonumber(call('HGET', K.own, 'seq') or 0), tonumber(seq)
+  if last >= 0 and this == last + 1 then return 'next' end
   if last < 0 then last = tonumber(call('HGET', K.own, 'left') or -1) end
-  if seq == last then return 'repeat' end
+  if this == last then return 'repeat' end
   note('stale', 1)
   return 'stale'
 end
 
 -- hold records the call as done and refs as its claim.
 local function hold(refs)
-  local seq, joined = text('seq'), table.concat(refs)
+  local joined = table.concat(refs)
   if #refs > 0 then
     call('HSET', K.own, 'seq', seq, seq, joined)
   else
@@ -38,7 +38,7 @@ local function claim_of(refs, joined)
 end
 
 local function repeated_claim()
-  local joined = call('HGET', K.own, text('seq')) or ''
+  local joined = call('HGET', K.own, seq) or ''
   return claim_of(split(joined, {}), joined)
 end
 

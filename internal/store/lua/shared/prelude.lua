@@ -1,16 +1,19 @@
 -- What every script starts with: its arguments, the clock, the queue's meta
 -- hash and the shape of the reply. K, the table of keys, comes from keys.go.
 --
--- Arguments are named lists: name, count, values. A reply is flat: the
--- script's items, its notes as name and value, the number of notes, the time.
+-- A write's first arguments are seq, its number among its sender's calls, and
+-- deadline, after which it is refused; a read has 0 for both. The rest are named
+-- lists: name, count, values. A reply is flat: the script's items, its notes as
+-- name and value, the number of notes, the time.
 
 local REF_LENGTH = 22
+local RECEIPT_MS = '120000'
 
 local call = redis.call
 
-local args = {}
+local seq, deadline, args = ARGV[1], ARGV[2], {}
 do
-  local i = 1
+  local i = 3
   while i <= #ARGV do
     local last = i + 1 + tonumber(ARGV[i + 1])
     args[ARGV[i]] = { unpack(ARGV, i + 2, last) }
@@ -73,14 +76,4 @@ local function reply(items)
   items[n + #notes + 1] = #notes
   items[n + #notes + 2] = now
   return items
-end
-
--- reading runs a script that changes nothing. A queue that was never written
--- to reads as empty.
-local function reading(main)
-  if meta.format and meta.format ~= FORMAT then
-    note('format', meta.format)
-    return reply()
-  end
-  return reply(main())
 end

@@ -1,11 +1,4 @@
--- What every script that writes shares: counters, wake-ups, and the guard that
--- makes a call safe to arrive twice.
---
--- Every write has the arguments seq, its number among its sender's calls, and
--- deadline, after which it is refused. A receipt outlives every deadline, so
--- no copy of a call can arrive once the proof that it ran is gone.
-
-local RECEIPT_MS = '120000'
+-- What scripts that write share: counters, and work put off until the end.
 
 local changed = {}
 
@@ -39,11 +32,6 @@ local function drain()
   call('HDEL', K.meta, '')
 end
 
--- wakes holds what to tell the queue's workers when the script ends: 'ready'
--- (the list has tasks again) reaches those with a free slot, and 'look' makes
--- every one call in.
-local wakes = {}
-
 local deferred = {}
 
 -- defer puts work off until the script catches up, so that it is done once for a
@@ -54,69 +42,4 @@ end
 
 local function catch_up()
   while #deferred > 0 do table.remove(deferred, 1)() end
-end
-
-local function save_meta()
-  local fields, gone = {}, {}
-  for field in pairs(changed) do
-    if meta[field] then
-      fields[#fields + 1] = field
-      fields[#fields + 1] = meta[field]
-    else
-      gone[#gone + 1] = field
-    end
-  end
-  variadic('HSET', K.meta, fields)
-  variadic('HDEL', K.meta, gone)
-end
-
-local function commit()
-  catch_up()
-  if next(changed) then save_meta() end
-  local message = wakes.look and 'look' or wakes.ready and 'ready'
-  if message then
-    -- A user without channels may not publish, and the write still stands.
-    redis.pcall('PUBLISH', string.sub(K.meta, 1, -5) .. 'wake', message)
-  end
-end
-
--- writing runs a script that guards against repeats by itself.
-local function writing(main)
-  if meta.format ~= FORMAT then
-    note('format', meta.format or '')
-    return reply()
-  end
-  if now > number('deadline') then
-    note('late', 1)
-    return reply()
-  end
-  local items = main()
-  commit()
-  return reply(items)
-end
-
--- receipted runs a script at most once for each seq. K.own is the sender's
--- receipt: a repeat gets the stored answer, and an older call does nothing.
-local function receipted(main)
-  return writing(function()
-    local seq = number('seq')
-    local receipt = call('GET', K.own) or '0 '
-    local space = string.find(receipt, ' ', 1, true)
-    local last = tonumber(string.sub(receipt, 1, space - 1))
-    if seq < last then return end
-
-    if seq == last then
-      -- WAIT vouches only for a connection that has written.
-      call('PEXPIRE', K.own, RECEIPT_MS)
-      if space == #receipt then return end
-      local answer = cjson.decode(string.sub(receipt, space + 1))
-      notes = answer[2]
-      return answer[1]
-    end
-
-    local items = main()
-    local answer = (items or #notes > 0) and cjson.encode({ items or {}, notes }) or ''
-    call('SET', K.own, text('seq') .. ' ' .. answer, 'PX', RECEIPT_MS)
-    return items
-  end)
 end
