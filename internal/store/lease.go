@@ -72,7 +72,7 @@ func (c *Claimed) Rewrite() { c.stored = c.encode() }
 
 // keyedWeight counts for the work of passing on a turn or a token, so that a call
 // does no more of that than fits in its time.
-const keyedWeight = BatchBytes / 384
+const keyedWeight = BatchBytes / 256
 
 // SettleSize is how many bytes the task's outcome adds to a call.
 func (c *Claimed) SettleSize() int {
