@@ -45,15 +45,18 @@ type Entry struct {
 	Task, Worker int
 	// Retry is the attempt's RetryCount.
 	Retry int
-	At    time.Time
+	// Crashes is, for a start, how often Redis has had the attempt recovered.
+	Crashes int
+	At      time.Time
 }
 
 // stored is an entry in the file. Its size divides that of a page, so a kill
 // cannot cut its write in two.
 type stored struct {
-	What                [12]byte
-	Task, Worker, Retry int32
-	At                  int64
+	What            [12]byte
+	Task, Retry     int32
+	Worker, Crashes int16
+	At              int64
 }
 
 const storedSize = 32
@@ -75,7 +78,7 @@ func openLedger(path string) (*Ledger, error) {
 
 // Add appends an entry at the present time. It is unbuffered, and so survives kill -9.
 func (l *Ledger) Add(e Entry) {
-	s := stored{Task: int32(e.Task), Worker: int32(e.Worker), Retry: int32(e.Retry), At: time.Now().UnixNano()}
+	s := stored{Task: int32(e.Task), Worker: int16(e.Worker), Crashes: int16(e.Crashes), Retry: int32(e.Retry), At: time.Now().UnixNano()}
 	copy(s.What[:], e.What)
 	if err := binary.Write(l.file, binary.LittleEndian, &s); err != nil {
 		panic(err) // a ledger with a hole proves nothing
@@ -121,7 +124,7 @@ func (l *Ledger) catchUp() {
 			what = What(bytes.TrimRight(s.What[:], "\x00"))
 			l.kinds[s.What] = what
 		}
-		l.entries = append(l.entries, Entry{what, int(s.Task), int(s.Worker), int(s.Retry), time.Unix(0, s.At)})
+		l.entries = append(l.entries, Entry{what, int(s.Task), int(s.Worker), int(s.Retry), int(s.Crashes), time.Unix(0, s.At)})
 		l.counts[what]++
 	}
 }

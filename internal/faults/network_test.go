@@ -222,7 +222,7 @@ func TestALostReplyToAWorkersLastCallLosesNoEvent(t *testing.T) {
 	p.Await(faults.Started, 1)
 	caught := proxy.Once(redistest.CutAfter, leaves)
 	p.Term()
-	p.Await(stopping, 1)
+	p.Await(draining, 1)
 	p.Release()
 	await(t, caught)
 	p.Wait()

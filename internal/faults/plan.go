@@ -6,6 +6,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/reboundq/rebound/internal/sealed"
 	"github.com/reboundq/rebound/queue"
 	"github.com/reboundq/rebound/retry"
 	"github.com/reboundq/rebound/worker"
@@ -46,7 +47,7 @@ func (in *Inside) Run(ctx context.Context, job *worker.Job[Plan]) error {
 	plan := job.Payload
 	note := func(what What) { in.Note(what, plan.N, job.RetryCount) }
 	in.numbers.Store(try{job.ID, job.RetryCount}, plan.N)
-	note(Started)
+	in.ledger.Add(Entry{What: Started, Task: plan.N, Worker: in.Number, Retry: job.RetryCount, Crashes: sealed.Open(job.Attempt).Crashes})
 
 	// A worker can lose its lease between taking a task and calling its handler, and
 	// then the ledger has the start after the loss. A shutdown may be the first cause.

@@ -239,7 +239,7 @@ func TestANewKindWaitsForANewWorkerWithoutSpinning(t *testing.T) {
 	s.FinishOnce()
 }
 
-const stopping faults.What = "stopping"
+const draining faults.What = "draining"
 
 var saysWhenStopping = faults.NewProgram("says when stopping", func(in *faults.Inside) {
 	in.Then(func(w *worker.Worker) {
@@ -247,7 +247,7 @@ var saysWhenStopping = faults.NewProgram("says when stopping", func(in *faults.I
 			for !errors.Is(w.Ready(), worker.ErrShutdown) {
 				time.Sleep(time.Millisecond)
 			}
-			in.Note(stopping, 0, 0)
+			in.Note(draining, 0, 0)
 		}()
 	})
 })
