@@ -5,7 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"reflect"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -134,6 +137,63 @@ func TestEachFieldThatTheManualLetsPeopleEditTakesEffect(t *testing.T) {
 			t.Errorf("%s is %v, want %v", name, got[name], want)
 		}
 	}
+}
+
+func TestImportKnowsATaskByItsID(t *testing.T) {
+	each(t, func(t *testing.T, d desk) {
+		ids := d.kill(jsonTask(`1`), jsonTask(`2`, queue.ID("order-7")), jsonTask(`3`, queue.Key("acme")))
+		load := func(done, skipped int, file string) {
+			t.Helper()
+			d.did(done, skipped)(d.dead.Import(t.Context(), strings.NewReader(file)))
+		}
+		for _, id := range ids {
+			line := d.export(byID(id))
+			renamed := func(to string) string { return strings.Replace(line, `"id":"`+id, `"id":"`+id+to, 1) }
+			load(2, 1, renamed("-b")+renamed("-c")+line)
+			load(0, 1, renamed("-b"))
+			if got, want := d.get(id+"-c").Payload, d.get(id).Payload; string(got) != string(want) {
+				t.Errorf("the copy of %s has the payload %s", id, got)
+			}
+		}
+
+		// A key gives a plain task another ref.
+		plain := d.export(byID(ids[0]))
+		keyed := strings.Replace(plain, `"kind":`, `"key":"acme","kind":`, 1)
+		d.did(1, 0)(d.dead.Purge(t.Context(), byID(ids[0]), dlq.Options{}))
+		load(1, 1, keyed+plain)
+		load(0, 1, plain)
+		d.holds("default", 0, 9)
+	})
+}
+
+// The file is what the first release exported. It must never be rewritten.
+func TestAnExportOfFormatOneKeepsOpening(t *testing.T) {
+	each(t, func(t *testing.T, d desk) {
+		file := string(must(os.ReadFile("testdata/format1.jsonl"))(t))
+		d.did(3, 0)(d.dead.Import(t.Context(), strings.NewReader(file)))
+		var listing strings.Builder
+		for task, err := range d.dead.Tasks(t.Context(), all) {
+			fmt.Fprintf(&listing, "%s\n", must(json.Marshal(must(task, err)(t)))(t))
+		}
+		got := slices.Collect(strings.Lines(listing.String()))
+		for i, want := range slices.Collect(strings.Lines(string(must(os.ReadFile("testdata/format1_listed.jsonl"))(t)))) {
+			if !reflect.DeepEqual(withInstants(t, got[i]), withInstants(t, want)) {
+				t.Errorf("got  %swant %s", got[i], want)
+			}
+		}
+	})
+}
+
+var timeText = regexp.MustCompile(`\d{4}-\d\d-\d\dT[^"]+`)
+
+// withInstants decodes a line so that the zone of its times does not matter.
+func withInstants(t *testing.T, line string) (fields map[string]any) {
+	t.Helper()
+	line = timeText.ReplaceAllStringFunc(line, func(at string) string { return must(time.Parse(time.RFC3339, at))(t).UTC().String() })
+	if err := json.Unmarshal([]byte(line), &fields); err != nil {
+		t.Fatal(err)
+	}
+	return fields
 }
 
 const goodLine = `{"id":"a","queue":"default","kind":"json","payload":1`

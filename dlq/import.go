@@ -60,10 +60,10 @@ func (in *importer) add(data []byte) error {
 	if err != nil {
 		return err
 	}
-	if key := [2]string{l.Queue, r.Ref}; in.seen[key] {
+	if ref, id := [2]string{l.Queue, r.Ref}, [2]string{l.Queue, l.ID}; in.seen[ref] || in.seen[id] {
 		in.result.skip(l.ID, store.ErrPresent)
 	} else {
-		in.seen[key], in.pending[l.Queue] = true, append(in.pending[l.Queue], r)
+		in.seen[ref], in.seen[id], in.pending[l.Queue] = true, true, append(in.pending[l.Queue], r)
 	}
 	return nil
 }
@@ -106,7 +106,11 @@ func (l *line) record(st *store.Store) (*store.Record, error) {
 	r.Key, r.Ordered, r.Unique, r.UniqueFor = l.Key, l.Ordered, l.Unique, max(l.UniqueFor, 0)
 	r.SetPayload(string(payload))
 
-	if r.Ref = cmp.Or(l.Ref, l.ID); r.Ref != l.ID || !r.FitsRef(r.Ref) {
+	// Under another id than it was exported with it is another task, and the ref is not its own.
+	if r.Ref = l.ID; l.Ref != "" && cmp.Or(r.GivenID, l.Ref) == l.ID {
+		r.Ref = l.Ref
+	}
+	if r.GivenID = ""; r.Ref != l.ID || !r.FitsRef(r.Ref) {
 		r.GivenID = l.ID
 	}
 	if !r.FitsRef(r.Ref) {

@@ -12,10 +12,11 @@ func (r *Record) Edit(payload string) {
 }
 
 // Bare returns the record's stored form without the parts that an export shows
-// in plain. It carries every other field but the task's place in a flow.
+// in plain. It carries every other field but the task's place in a flow, and the
+// given id too, which tells whether the one in plain was changed.
 func (r *Record) Bare() string {
 	bare := *r
-	bare.Kind, bare.GivenID, bare.Token, bare.Headers = "", "", "", nil
+	bare.Kind, bare.Token, bare.Headers = "", "", nil
 	bare.Binary, bare.Original, bare.Reason, bare.Cause, bare.DiedAt = false, "", "", "", 0
 	bare.Key, bare.Ordered, bare.Unique, bare.UniqueFor = "", false, "", 0
 	bare.Step = "" // a copy must not speak for the step

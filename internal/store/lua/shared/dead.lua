@@ -42,11 +42,11 @@ local function revive(refs)
 end
 
 -- admit_absent is admit for tasks that bring their refs from elsewhere, and so
--- may be here already. It refuses those.
+-- may be here already, under that ref or with it as their id. It refuses those.
 local function admit_absent(how)
   local here, records = {}, list('tasks')
   for i = 1, #records, 2 do
-    if call('HEXISTS', K.tasks, records[i]) == 1 then
+    if call('HEXISTS', K.tasks, records[i]) == 1 or call('HEXISTS', K.ids, records[i]) == 1 then
       here[records[i]] = true
       note('refused', records[i] .. ' present')
     end
