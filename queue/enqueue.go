@@ -120,6 +120,10 @@ func (b *batch) add(ctx context.Context, i int) {
 		return
 	}
 	l := b.lane(s.Queue)
+	if l.err != nil {
+		b.fail(i, l.err)
+		return
+	}
 	var encoded store.Encoded
 	task.id, encoded = s.Encode(b.store, task.payload)
 	if len(l.next.encoded) == store.BatchSize || l.next.bytes+encoded.Size() > store.BatchBytes {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"strconv"
 	"sync"
 	"time"
 
@@ -38,10 +39,21 @@ type call struct {
 	replicate bool
 	// unsure is set once a try may have reached Redis without an answer.
 	unsure bool
+	// written is set once go-redis has begun to send the present try.
+	written bool
 	// sender is set if its receipt guards the call. Unlike a lease, that expires.
 	sender *sender
 	// deadline is when Redis starts to refuse it.
 	deadline int64
+}
+
+// number is a call as its own argument seq. That go-redis asks for its text is the
+// only sign that a try got past the dial, the pool and the login.
+type number call
+
+func (n *number) MarshalBinary() ([]byte, error) {
+	n.written = true
+	return strconv.AppendInt(nil, n.seq, 10), nil
 }
 
 // pinned reports whether the call must keep its deadline: with a later one it
@@ -99,7 +111,7 @@ func (q *Queue) evaluate(ctx context.Context, c *call) (reply, error) {
 	if c.seq > 0 && !c.pinned() {
 		c.deadline = q.store.Now() + callLife.Milliseconds()
 	}
-	command = append(append(command, c.seq, c.deadline), c.args...)
+	command = append(append(command, (*number)(c), c.deadline), c.args...)
 
 	flat, err := q.process(ctx, c, command)
 	if redis.HasErrorPrefix(err, "NOSCRIPT") {
@@ -107,7 +119,8 @@ func (q *Queue) evaluate(ctx context.Context, c *call) (reply, error) {
 		flat, err = q.process(ctx, c, command)
 	}
 	if err != nil {
-		c.unsure = c.unsure || mayHaveRun(err)
+		// The hooks of a caller's own client may send a command in ways that leave no sign.
+		c.unsure = c.unsure || (mayHaveRun(err) && (c.written || !q.store.config.Owned))
 		q.store.reroute(err)
 		return reply{}, err
 	}
@@ -116,6 +129,7 @@ func (q *Queue) evaluate(ctx context.Context, c *call) (reply, error) {
 
 func (q *Queue) process(ctx context.Context, c *call, command args) ([]string, error) {
 	cmd := once{redis.NewStringSliceCmd(ctx, command...)}
+	c.written = false
 	if c.replicate {
 		return q.processReplicated(ctx, cmd)
 	}

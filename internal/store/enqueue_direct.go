@@ -47,7 +47,7 @@ func (q *Queue) mayGoDirect(ctx context.Context, s *Submission) bool {
 	}
 	// A caller's own client may ignore the timeout, and a wait for replicas outlasts it.
 	config := &q.store.config
-	return config.Owned && config.Replicas == 0 && s.bytes <= directBytes && q.intake.near.Load()
+	return config.Owned && config.Replicas == 0 && s.bytes <= directBytes && q.intake.near.Load() && !q.store.Closed()
 }
 
 // lead takes the place of a flush, if none runs.

@@ -99,3 +99,16 @@ func TestACallerCanGiveUpOnADirectTryThatGetsNoAnswer(t *testing.T) {
 		t.Errorf("%d tasks are ready; want 3", got)
 	}
 }
+
+func TestATryThatEndsBeforeItIsSentLeavesNoDoubt(t *testing.T) {
+	t.Parallel()
+	n := newNearQueue(t)
+	n.proxy.Intercept(func(redistest.Call) redistest.Action { return redistest.CutBefore })
+	_ = n.store.client.Ping(t.Context()) // it loses the one connection, and the next fails to log in
+
+	c := n.enqueueCall(n.task())
+	n.sign(c)
+	if _, err := n.attempt(t.Context(), c, attemptTimeout); err == nil || c.unsure {
+		t.Errorf("got %v; unsure: %v", err, c.unsure)
+	}
+}

@@ -34,7 +34,7 @@ func (*wire) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPi
 
 func (w *wire) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
 	return func(ctx context.Context, cmd redis.Cmder) error {
-		if _, ours := cmd.(once); !ours || cmd.Args()[3+cmd.Args()[2].(int)] == any(int64(0)) { // a read has no seq
+		if _, ours := cmd.(once); !ours || cmd.Args()[3+cmd.Args()[2].(int)].(*number).seq == 0 { // a read has no seq
 			return next(ctx, cmd)
 		}
 		w.mu.Lock()
