@@ -112,6 +112,8 @@ func diagnose(client redis.UniversalClient, err error) (verb, reason string) {
 		return "reach", "it does not speak TLS (use redis://, not rediss://)"
 	case errors.As(err, &lookup):
 		return "reach", lookup.Err
+	case errors.Is(err, syscall.ECONNREFUSED) && !askingSentinels && node != nil && node.Options().Addr == failoverAddr:
+		return "reach", "the sentinels answer, but their primary is down, and a failover may be under way: " + text
 	case errors.Is(err, syscall.ECONNREFUSED):
 		return "reach", `connection refused (start one, or try "rebound dev")`
 	case errors.Is(err, io.EOF), errors.Is(err, syscall.ECONNRESET), errors.Is(err, syscall.EPIPE):

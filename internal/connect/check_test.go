@@ -77,6 +77,15 @@ func TestAPlainURLAtASentinelNamesTheRightForm(t *testing.T) {
 	})
 }
 
+func TestAPrimaryThatIsDownIsNamedAndNotItsSentinels(t *testing.T) {
+	t.Parallel()
+	certs := redistest.NewCertificates(t)
+	primary := redistest.TLS(t, certs)
+	url := redistest.TLSSentinel(t, certs, primary) // it has no replica to promote
+	primary.Kill()
+	expect(t, map[string]string{url: "failover may be under way: dial tcp " + primary.Addr()})
+}
+
 func TestTLSMistakesAreExplained(t *testing.T) {
 	t.Parallel()
 	certs, strangers := redistest.NewCertificates(t), redistest.NewCertificates(t)
