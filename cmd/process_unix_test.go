@@ -132,3 +132,22 @@ func TestACommandsChildrenDieWithTheWorker(t *testing.T) {
 		})
 	}
 }
+
+func TestASignalThatArrivesTwiceStillDrainsAndALaterOneEndsTheWorker(t *testing.T) {
+	t.Parallel()
+	s := redistest.Mini(t)
+	q := open(t, s)
+	must(cmdtest.Command(t, s.URL(), "enqueue", "slow", "--id=a").Output())(t)
+	worker := start(t, cmdtest.Command(t, s.URL(), "worker", "--grace=1h", "--exec", "slow=sleep 600"))
+	redistest.Eventually(t, "the task to run", func() bool { return must(q.Lookup(t.Context(), "", "a"))(t).State == queue.Running })
+
+	ended, first := make(chan error, 1), time.Now()
+	go func() { ended <- worker.Wait() }()
+	redistest.Eventually(t, "a signal to end the worker", func() bool {
+		_ = worker.Process.Signal(syscall.SIGTERM) // it may be gone
+		return len(ended) > 0
+	})
+	if lasted := time.Since(first); <-ended == nil || lasted < 500*time.Millisecond {
+		t.Errorf("it ended with %v after %s", worker.ProcessState, lasted)
+	}
+}

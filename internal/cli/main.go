@@ -15,6 +15,7 @@ import (
 	"runtime/debug"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/alecthomas/kong"
 	"github.com/redis/go-redis/v9"
@@ -89,7 +90,7 @@ func run(name, description string, grammar any) error {
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	context.AfterFunc(ctx, stop)
+	context.AfterFunc(ctx, func() { time.AfterFunc(signalEcho, stop) })
 	command.BindTo(ctx, (*context.Context)(nil))
 	err = command.Run(app)
 	if flushErr := app.Out.Flush(); err == nil {
@@ -97,6 +98,10 @@ func run(name, description string, grammar any) error {
 	}
 	return err
 }
+
+// signalEcho is how long a signal counts as a copy of the first, after which one ends
+// the process at once. timeout(1) and some supervisors signal a process and then its group.
+const signalEcho = 500 * time.Millisecond
 
 type usageError struct{ error }
 
