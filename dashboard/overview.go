@@ -81,7 +81,7 @@ func (s *server) survey(r *request, stats []queue.Stats) part[survey] {
 
 func (s *server) surveyQueue(ctx context.Context, stats queue.Stats) (q queueSurvey, err error) {
 	q.Stats = stats
-	if q.minutes, err = s.queue.History(ctx, q.Queue); err != nil {
+	if q.minutes, err = s.queue.Minutes(ctx, q.Queue); err != nil {
 		return q, err
 	}
 	if q.breakers, err = s.queue.Breakers(ctx, q.Queue); err != nil {

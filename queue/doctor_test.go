@@ -96,7 +96,7 @@ func TestStatsWorkersAndHistoryShowTheQueue(t *testing.T) {
 		if err != nil || len(workers) != 1 || workers[0].Name != "solo" || workers[0].Tasks[0].ID != ids[2] {
 			t.Errorf("%+v, %v", workers, err)
 		}
-		minutes, err := r.History(t.Context(), "default")
+		minutes, err := r.Minutes(t.Context(), "default")
 		var sum queue.Totals
 		for _, m := range minutes {
 			sum.Succeeded, sum.Died = sum.Succeeded+m.Succeeded, sum.Died+m.Died

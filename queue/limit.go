@@ -2,6 +2,8 @@ package queue
 
 import (
 	"context"
+	"encoding/json/jsontext"
+	jsonv2 "encoding/json/v2"
 	"fmt"
 	"math"
 	"strings"
@@ -18,12 +20,21 @@ type Limits struct {
 	// clock. Retries count. They may all start at once, so a shorter window with a
 	// smaller rate gives a steadier stream.
 	Rate int           `json:"rate,omitzero"`
-	Per  time.Duration `json:"per_ns,omitzero"`
+	Per  time.Duration `json:"-"`
 	// Concurrency is the most tasks that run at once.
 	Concurrency int `json:"concurrency,omitzero"`
 	// PerKey is the most tasks with one [Key] that run at once. The rest are
 	// [Waiting], and in no other key's way. Tasks without a key are not limited.
 	PerKey int `json:"per_key,omitzero"`
+}
+
+// MarshalJSONTo writes the limits as the commands print them, with per_ms.
+func (l Limits) MarshalJSONTo(out *jsontext.Encoder) error {
+	type fields Limits
+	return jsonv2.MarshalEncode(out, struct {
+		fields
+		Per int64 `json:"per_ms,omitzero"`
+	}{fields(l), l.Per.Milliseconds()})
 }
 
 // Validate returns what is wrong with the limits.

@@ -2,6 +2,8 @@ package queue
 
 import (
 	"context"
+	"encoding/json/jsontext"
+	jsonv2 "encoding/json/v2"
 	"time"
 )
 
@@ -25,13 +27,22 @@ type Stats struct {
 	// Dropped is how many dead tasks retention has deleted, where it is asked for.
 	Dropped int64 `json:"dropped"`
 	// OldestReady is how long the task at the head of the line has been due.
-	OldestReady time.Duration `json:"oldest_ready_ns"`
+	OldestReady time.Duration `json:"-"`
 	// Paused is set between [Client.Pause] and [Client.Resume].
 	Paused bool `json:"paused"`
 	// Limits are those in force; see [Client.SetLimits].
 	Limits Limits `json:"limits,omitzero"`
 	// Totals run from the queue's first use.
 	Totals Totals `json:"totals"`
+}
+
+// MarshalJSONTo writes the stats as the commands print them, with oldest_ready_ms.
+func (s Stats) MarshalJSONTo(out *jsontext.Encoder) error {
+	type fields Stats
+	return jsonv2.MarshalEncode(out, struct {
+		fields
+		OldestReady int64 `json:"oldest_ready_ms"`
+	}{fields(s), s.OldestReady.Milliseconds()})
 }
 
 // Live is how many tasks are neither done nor dead.
@@ -69,9 +80,9 @@ type Minute struct {
 	Totals
 }
 
-// History returns a queue's outcomes by the minute, oldest first. It leaves out
+// Minutes returns a queue's outcomes by the minute, oldest first. It leaves out
 // minutes in which nothing ended, and keeps enough of the others for a day.
-func (c *Client) History(ctx context.Context, queue string) ([]Minute, error) {
+func (c *Client) Minutes(ctx context.Context, queue string) ([]Minute, error) {
 	stored, err := c.store.Queue(queue).Minutes(ctx)
 	minutes := make([]Minute, len(stored))
 	for i, m := range stored {

@@ -3,6 +3,8 @@ package main
 import (
 	"cmp"
 	"context"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"strings"
 	"time"
 
@@ -17,7 +19,19 @@ type statsCommand struct {
 // queueRow is all that the command says of one queue.
 type queueRow struct {
 	queue.Stats
-	Breakers []queue.BreakerInfo `json:"breakers,omitempty"`
+	Breakers []queue.BreakerInfo
+}
+
+// MarshalJSONTo writes the breakers as one more field of the stats.
+func (r queueRow) MarshalJSONTo(out *jsontext.Encoder) error {
+	stats, err := json.Marshal(r.Stats)
+	if err != nil {
+		return err
+	}
+	return json.MarshalEncode(out, struct {
+		Stats    jsontext.Value      `json:",embed"`
+		Breakers []queue.BreakerInfo `json:"breakers,omitempty"`
+	}{stats, r.Breakers})
 }
 
 // Run prints a row for each queue, and then the breakers that are not closed.
