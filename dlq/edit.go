@@ -2,14 +2,13 @@ package dlq
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 
+	"github.com/reboundq/rebound/internal/jsonl"
 	"github.com/reboundq/rebound/internal/store"
 	"github.com/reboundq/rebound/queue"
 )
@@ -53,10 +52,7 @@ func (e Edit) Validate() error {
 }
 
 func checkJSON(text []byte) error {
-	if !utf8.Valid(text) {
-		return errors.New("not JSON: it is not valid UTF-8")
-	}
-	if err := json.Unmarshal(text, new(json.RawMessage)); err != nil {
+	if err := jsonl.Check(text); err != nil {
 		return fmt.Errorf("not JSON: %w", err)
 	}
 	return nil

@@ -65,7 +65,7 @@ func (w *Worker) Schedule(c Cron) {
 		if slices.ContainsFunc(w.schedules, func(other *schedule) bool {
 			return other.Name == c.Name && other.Task.Queue() == c.Task.Queue()
 		}) {
-			return errors.New("it is declared twice (give each a Name)")
+			return errors.New("it is declared twice (give each a name of its own)")
 		}
 		w.schedules = append(w.schedules, s)
 		return nil

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"io"
 
 	"github.com/reboundq/rebound/dlq"
@@ -53,7 +52,7 @@ func (c *editCommand) edit() (dlq.Edit, error) {
 		edit.Payload = data
 	case c.Payload != "" || c.PayloadFile != "":
 		if edit.Payload = data; len(data) <= queue.MaxPayload {
-			if err := json.Unmarshal(data, new(json.RawMessage)); err != nil {
+			if err := jsonl.Check(data); err != nil {
 				return edit, cli.Usagef("the payload is not JSON: %w", err)
 			}
 		}

@@ -83,6 +83,9 @@ func assignments(line []byte) [][]int {
 func explainSyntax(text []byte, bad *toml.DecodeError) (key, problem string) {
 	row, column := bad.Position()
 	line := bytes.Split(text, []byte("\n"))[row-1]
+	if code, _, _ := bytes.Cut(quoted.ReplaceAll(line, nil), []byte("#")); bytes.ContainsRune(code, '\u00a0') {
+		return "", "it has a no-break space, as text copied from a page may (use a plain space)"
+	}
 	for _, at := range assignments(line) {
 		if at[4] < column && column <= at[5] {
 			return string(line[at[2]:at[3]]), `the value is not valid; text, a duration or a rate needs quotes, as in "30s" or "100/s"`

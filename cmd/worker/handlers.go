@@ -33,9 +33,6 @@ func (h *Handlers) configure(p *plan) error {
 	if err := h.applyFlags(); err != nil {
 		return err
 	}
-	if len(h.Entries) == 0 {
-		return errors.New("no handler: give --http KIND=URL, --exec KIND=COMMAND, or --config with a [[handler]] table")
-	}
 	seen := map[string]bool{}
 	for _, entry := range h.Entries {
 		if entry.Kind == "" {

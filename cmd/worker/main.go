@@ -86,6 +86,10 @@ func (c *command) Run(ctx context.Context, app *cli.App, flags *kong.Context) er
 			return cli.Usagef("%w", err)
 		}
 	}
+	// A worker that serves no queue may have only schedules.
+	if len(c.Entries) == 0 && (len(c.CronEntries) == 0 || len(plan.config.Queues) > 0) {
+		return cli.Usagef("no handler: give --http KIND=URL, --exec KIND=COMMAND, or --config with a [[handler]] table")
+	}
 
 	q, err := app.Open(ctx)
 	if err != nil {
