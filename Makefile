@@ -52,7 +52,8 @@ dist:
 	@set -e; for platform in $(PLATFORMS); do \
 		os=$${platform%/*} arch=$${platform#*/}; name=rebound_$(VERSION)_$${os}_$$arch; \
 		CGO_ENABLED=0 GOOS=$$os GOARCH=$$arch $(GO) build -trimpath -ldflags '-s -w $(STAMP)' -o dist/$$name/ ./cmd/...; \
-		cp -R LICENSE README.md docs dist/$$name/; \
+		cp -R LICENSE README.md docs examples dist/$$name/; \
+		mkdir dist/$$name/metrics; cp metrics/alerts.yml dist/$$name/metrics/; \
 		tar -C dist -czf dist/$$name.tar.gz $$name; \
 		rm -r dist/$$name; \
 		echo dist/$$name.tar.gz; \
