@@ -134,3 +134,20 @@ func ExampleClient_Import() {
 	// imported 1 skipped 0 <nil>
 	// imported 0 skipped 1 <nil>
 }
+
+func ExampleClient_Purge() {
+	q, done := exampleClient(incident)
+	defer done()
+
+	result, err := dlq.New(q).Purge(context.Background(), queue.Filter{Errors: []string{"no mailbox"}}, dlq.Options{})
+	fmt.Println(result.Done, err)
+	// Output: 1 <nil>
+}
+
+func ExampleClient_Trim() {
+	q, done := exampleClient(incident)
+	defer done()
+
+	fmt.Println(dlq.New(q).Trim(context.Background(), dlq.Retention{MaxCount: 1}))
+	// Output: 2 <nil>
+}

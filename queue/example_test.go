@@ -126,3 +126,31 @@ func ExampleClient_Cancel() {
 	// 1 <nil>
 	// {"to":"b@example.com"} <nil>
 }
+
+func ExampleClient_Pause() {
+	ctx, q, done := exampleClient()
+	defer done()
+	if _, err := q.Enqueue(ctx, SendEmail.Task(Email{To: "a@example.com"})); err != nil {
+		fmt.Println(err)
+	}
+
+	fmt.Println(q.Pause(ctx, "mail"))
+	stats, err := q.Stats(ctx, "mail")
+	fmt.Println(stats[0].Paused, stats[0].Ready, err)
+	// Output:
+	// <nil>
+	// true 1 <nil>
+}
+
+func ExampleClient_RunNow() {
+	ctx, q, done := exampleClient()
+	defer done()
+	id, _ := q.Enqueue(ctx, SendEmail.Task(Email{To: "a@example.com"}, queue.Delay(time.Hour)))
+
+	fmt.Println(q.RunNow(ctx, queue.Filter{IDs: []string{id}}))
+	task, err := q.Lookup(ctx, "mail", id)
+	fmt.Println(task.State, err)
+	// Output:
+	// 1 <nil>
+	// ready <nil>
+}

@@ -1,14 +1,8 @@
 package worker
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"sync"
-	"time"
-
-	"go.uber.org/zap"
 
 	"github.com/reboundq/rebound/internal/sealed"
 	"github.com/reboundq/rebound/internal/spec"
@@ -16,47 +10,6 @@ import (
 	"github.com/reboundq/rebound/queue"
 	"github.com/reboundq/rebound/retry"
 )
-
-// sealedTask lets package flow reach the task of an attempt.
-type sealedTask = sealed.Box[*task]
-
-// staging is what a handler has asked for so far. It takes effect only if the
-// handler succeeds.
-type staging struct {
-	mu sync.Mutex
-	store.Staged
-	delay    time.Duration // before the next cycle
-	progress *progress
-	closed   bool // the handler has returned
-}
-
-// nothingStaged stands in for the staging of every handler that has returned without
-// one, so that closing it allocates nothing. It is never changed.
-var nothingStaged = &staging{closed: true}
-
-var errNotRunning = errors.New("the attempt is not running in a worker")
-
-// Stage lets change add to what the task commits. Package flow calls it too.
-func (t *task) Stage(change func(*store.Staged) error) error {
-	return t.stage(func(s *staging) error { return change(&s.Staged) })
-}
-
-// Client returns the connection that the task's worker uses.
-func (t *task) Client() *queue.Client { return t.feed.pool.client }
-
-func (t *task) stage(change func(*staging) error) error {
-	if t == nil {
-		return errNotRunning
-	}
-	t.staging.CompareAndSwap(nil, new(staging))
-	s := t.staging.Load()
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.closed {
-		return errNotRunning
-	}
-	return change(s)
-}
 
 // HandleResult is [Handle] for a handler that returns a result; see
 // [Attempt.SetResult].
@@ -97,82 +50,3 @@ func (a *Attempt) SetResult(result any) error {
 // WantsResult reports whether anyone has asked for the task's result: it has a
 // [queue.Keep], or belongs to a flow. It is for the HTTP and shell handlers.
 func (t *task) WantsResult() bool { return t != nil && t.watched() }
-
-// Flow returns the id of the task's flow and the name of the step that it is, or
-// is a child of. Outside a flow both are empty.
-func (a *Attempt) Flow() (id, step string) {
-	if t := sealed.Open(a); t != nil {
-		flow, step, _ := t.Step.Parse()
-		return flow.ID, step
-	}
-	return "", ""
-}
-
-// Again asks for another cycle of the task, with next as its payload, no sooner
-// than delay after the handler succeeds. A cycle is no retry: it has all its
-// retries, and an idempotency key of its own. Only the last cycle's result counts.
-//
-// Return its error, which is permanent, and not nil once CycleCount is MaxCycles.
-func (j *Job[T]) Again(next T, delay time.Duration) error {
-	t := sealed.Open(j.Attempt)
-	return t.stage(func(s *staging) error {
-		if j.CycleCount >= j.MaxCycles {
-			return retry.Permanent(fmt.Errorf("the handler asked for another cycle after its last, of %d (see queue.MaxCycles)", j.MaxCycles))
-		}
-		task := queue.NewKind[T](t.Kind).Task(next)
-		if err := task.Err(); err != nil {
-			return retry.Permanent(fmt.Errorf("for the next cycle, %w", err))
-		}
-		s.Again, s.Next, s.delay = true, string(task.Payload()), max(delay, 0)
-		return nil
-	})
-}
-
-// watched reports whether something awaits the task's success.
-func (t *task) watched() bool { return t.Step != "" || t.Keep > 0 || t.handler.keep > 0 }
-
-// closeStaging ends what a handler may ask for, and returns it. That is nil if it
-// has asked for nothing.
-func (t *task) closeStaging() *staging {
-	if t.staging.CompareAndSwap(nil, nothingStaged) {
-		return nil
-	}
-	s := t.staging.Load()
-	s.mu.Lock()
-	s.closed = true
-	s.mu.Unlock()
-	s.progress.end()
-	return s
-}
-
-// commit makes the outcome of a task that has succeeded bring what its handler
-// staged, if anything. Like the outcome itself it outlasts a fault of Redis, and gives
-// up only with the lease or the worker.
-func (p *pool) commit(t *task, s *staging) {
-	if s == nil {
-		s = new(staging)
-	}
-	s.Keep = cmp.Or(t.Keep, t.handler.keep)
-	if s.Keep == 0 && s.Result != "" && t.Step == "" {
-		s.Keep = queue.DefaultKeep.Milliseconds()
-	}
-	for {
-		err := t.feed.queue.Stage(p.base, &t.Claimed, &s.Staged)
-		if err == nil {
-			break
-		}
-		p.mu.Lock()
-		lost := t.lease != t.feed.lease || p.abandoned
-		p.mu.Unlock()
-		if lost || p.store.Closed() {
-			t.Outcome, t.event = store.Back, ""
-			return
-		}
-		p.log.Warn("cannot store a step's children or result, and will try again", zap.String("id", t.ID()), zap.Error(err))
-		store.Pause(p.base, 10)
-	}
-	s.Children, s.Result, s.Next = nil, "", ""
-	if s.Again {
-		t.postpone(store.Later, Cycled, s.delay, p.store.Now())
-	}
-}

@@ -1,12 +1,7 @@
 package cli
 
 import (
-	"fmt"
 	"io"
-	"regexp"
-	"strconv"
-	"strings"
-	"unicode/utf8"
 
 	"github.com/reboundq/rebound/internal/escape"
 )
@@ -26,32 +21,4 @@ func (e escaper) Write(p []byte) (int, error) {
 		return 0, err
 	}
 	return len(p), nil
-}
-
-// Shorten cuts s to at most width characters, for a table cell.
-func Shorten(s string, width int) string {
-	if utf8.RuneCountInString(s) <= width {
-		return s
-	}
-	return fmt.Sprintf("%.*s…", width-1, s)
-}
-
-var (
-	urlPattern = regexp.MustCompile(`://[^\s"]+`)
-	// secretive finds a URL, or the login or query of one that has lost its scheme.
-	secretive = regexp.MustCompile(`(?s)://|:.*@|\?.*=`)
-)
-
-// hideSecrets takes out of text each of args that may hold a password, and all
-// but the scheme of any other URL. A mistyped one cannot be taken apart safely.
-func hideSecrets(text string, args []string) string {
-	for _, arg := range args {
-		if _, value, joined := strings.Cut(arg, "="); joined && strings.HasPrefix(arg, "-") {
-			arg = value
-		}
-		if secretive.MatchString(arg) {
-			text = strings.NewReplacer(strconv.Quote(arg), `"…"`, arg, "…").Replace(text)
-		}
-	}
-	return urlPattern.ReplaceAllString(text, "://…")
 }

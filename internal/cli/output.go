@@ -9,6 +9,7 @@ import (
 	"strings"
 	"text/tabwriter"
 	"time"
+	"unicode/utf8"
 
 	"github.com/reboundq/rebound/internal/escape"
 )
@@ -110,6 +111,14 @@ func Stamp(t time.Time) string {
 		return "-"
 	}
 	return t.Local().Format(time.DateTime)
+}
+
+// Shorten cuts s to at most width characters, for a table cell.
+func Shorten(s string, width int) string {
+	if utf8.RuneCountInString(s) <= width {
+		return s
+	}
+	return fmt.Sprintf("%.*s…", width-1, s)
 }
 
 // Count returns "1 task" or "2 tasks".

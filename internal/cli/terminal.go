@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"strings"
 	"time"
@@ -77,12 +76,4 @@ func (p Progress) Close() {
 	if p.bar != nil {
 		_ = p.bar.Finish()
 	}
-}
-
-// OpenInput opens the file at path, or standard input for "-".
-func OpenInput(path string) (io.ReadCloser, error) {
-	if path == "-" {
-		return io.NopCloser(os.Stdin), nil
-	}
-	return os.Open(path)
 }

@@ -63,9 +63,6 @@ func NewProxy(t testing.TB, s *Server) *Proxy {
 // URL is the server's URL with the proxy's address.
 func (p *Proxy) URL() string { return p.url.String() }
 
-// Addr is the host and port.
-func (p *Proxy) Addr() string { return p.url.Host }
-
 // Intercept has f decide on every call from now on; nil passes them all. It
 // runs on each connection's own goroutine, and may change the call's words.
 func (p *Proxy) Intercept(f func(Call) Action) {

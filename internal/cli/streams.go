@@ -16,3 +16,11 @@ func RawOutput() io.Writer {
 	}
 	return os.Stdout
 }
+
+// OpenInput opens the file at path, or standard input for "-".
+func OpenInput(path string) (io.ReadCloser, error) {
+	if path == "-" {
+		return io.NopCloser(os.Stdin), nil
+	}
+	return os.Open(path)
+}
