@@ -28,13 +28,26 @@ type Limits struct {
 	PerKey int `json:"per_key,omitzero"`
 }
 
+type (
+	limitsFields Limits
+	limitsJSON   struct {
+		limitsFields
+		Per int64 `json:"per_ms,omitzero"`
+	}
+)
+
 // MarshalJSONTo writes the limits as the commands print them, with per_ms.
 func (l Limits) MarshalJSONTo(out *jsontext.Encoder) error {
-	type fields Limits
-	return jsonv2.MarshalEncode(out, struct {
-		fields
-		Per int64 `json:"per_ms,omitzero"`
-	}{fields(l), l.Per.Milliseconds()})
+	return jsonv2.MarshalEncode(out, limitsJSON{limitsFields(l), l.Per.Milliseconds()})
+}
+
+// UnmarshalJSONFrom reads what MarshalJSONTo writes.
+func (l *Limits) UnmarshalJSONFrom(in *jsontext.Decoder) error {
+	j := limitsJSON{limitsFields(*l), l.Per.Milliseconds()}
+	err := jsonv2.UnmarshalDecode(in, &j)
+	*l = Limits(j.limitsFields)
+	l.Per = time.Duration(j.Per) * time.Millisecond
+	return err
 }
 
 // Validate returns what is wrong with the limits.

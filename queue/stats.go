@@ -36,13 +36,26 @@ type Stats struct {
 	Totals Totals `json:"totals"`
 }
 
+type (
+	statsFields Stats
+	statsJSON   struct {
+		statsFields
+		OldestReady int64 `json:"oldest_ready_ms"`
+	}
+)
+
 // MarshalJSONTo writes the stats as the commands print them, with oldest_ready_ms.
 func (s Stats) MarshalJSONTo(out *jsontext.Encoder) error {
-	type fields Stats
-	return jsonv2.MarshalEncode(out, struct {
-		fields
-		OldestReady int64 `json:"oldest_ready_ms"`
-	}{fields(s), s.OldestReady.Milliseconds()})
+	return jsonv2.MarshalEncode(out, statsJSON{statsFields(s), s.OldestReady.Milliseconds()})
+}
+
+// UnmarshalJSONFrom reads what MarshalJSONTo writes.
+func (s *Stats) UnmarshalJSONFrom(in *jsontext.Decoder) error {
+	j := statsJSON{statsFields(*s), s.OldestReady.Milliseconds()}
+	err := jsonv2.UnmarshalDecode(in, &j)
+	*s = Stats(j.statsFields)
+	s.OldestReady = time.Duration(j.OldestReady) * time.Millisecond
+	return err
 }
 
 // Live is how many tasks are neither done nor dead.
