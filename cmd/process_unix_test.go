@@ -133,7 +133,7 @@ func TestACommandsChildrenDieWithTheWorker(t *testing.T) {
 	}
 }
 
-func TestASignalThatArrivesTwiceStillDrainsAndALaterOneEndsTheWorker(t *testing.T) {
+func TestOnlyASignalWellAfterTheFirstCutsADrainShort(t *testing.T) {
 	t.Parallel()
 	s := redistest.Mini(t)
 	q := open(t, s)

@@ -8,7 +8,6 @@ import (
 	"os"
 	"reflect"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -121,17 +120,11 @@ func TestEachFieldThatTheManualLetsPeopleEditTakesEffect(t *testing.T) {
 		"reason": "crashed", "cause": "0123abcd", "died_at": "2020-01-31T09:00:00Z",
 		"attempts": []any{map[string]any{"number": 1.0, "started_at": "2020-01-31T08:00:00Z", "duration_ms": 5.0, "worker": "w", "error": "e"}},
 	}
-	fieldsOf := func(file string) (fields map[string]any) {
-		if err := json.Unmarshal([]byte(file), &fields); err != nil {
-			t.Fatal(err)
-		}
-		return fields
-	}
-	line := fieldsOf(d.export(all))
+	line := fieldsOf(t, d.export(all))
 	maps.Copy(line, edits)
 	d.did(1, 0)(d.dead.Purge(t.Context(), all, dlq.Options{}))
 	d.did(1, 0)(d.dead.Import(t.Context(), strings.NewReader(string(must(json.Marshal(line))(t)))))
-	got := fieldsOf(d.export(all))
+	got := fieldsOf(t, d.export(all))
 	for name, want := range edits {
 		if !reflect.DeepEqual(got[name], want) {
 			t.Errorf("%s is %v, want %v", name, got[name], want)
@@ -171,25 +164,30 @@ func TestAnExportOfFormatOneKeepsOpening(t *testing.T) {
 	each(t, func(t *testing.T, d desk) {
 		file := string(must(os.ReadFile("testdata/format1.jsonl"))(t))
 		d.did(3, 0)(d.dead.Import(t.Context(), strings.NewReader(file)))
-		var listing strings.Builder
+		var got []map[string]any
 		for task, err := range d.dead.Tasks(t.Context(), all) {
-			fmt.Fprintf(&listing, "%s\n", must(json.Marshal(must(task, err)(t)))(t))
+			got = append(got, fieldsOf(t, inUTC(t, string(must(json.Marshal(must(task, err)(t)))(t)))))
 		}
-		got := slices.Collect(strings.Lines(listing.String()))
-		for i, want := range slices.Collect(strings.Lines(string(must(os.ReadFile("testdata/format1_listed.jsonl"))(t)))) {
-			if !reflect.DeepEqual(withInstants(t, got[i]), withInstants(t, want)) {
-				t.Errorf("got  %swant %s", got[i], want)
-			}
+		var want []map[string]any
+		for line := range strings.Lines(string(must(os.ReadFile("testdata/format1_listed.jsonl"))(t))) {
+			want = append(want, fieldsOf(t, inUTC(t, line)))
+		}
+		if !reflect.DeepEqual(got, want) {
+			t.Errorf("got  %v\nwant %v", got, want)
 		}
 	})
 }
 
 var timeText = regexp.MustCompile(`\d{4}-\d\d-\d\dT[^"]+`)
 
-// withInstants decodes a line so that the zone of its times does not matter.
-func withInstants(t *testing.T, line string) (fields map[string]any) {
+// inUTC rewrites a line so that the zone of its times does not matter.
+func inUTC(t *testing.T, line string) string {
 	t.Helper()
-	line = timeText.ReplaceAllStringFunc(line, func(at string) string { return must(time.Parse(time.RFC3339, at))(t).UTC().String() })
+	return timeText.ReplaceAllStringFunc(line, func(at string) string { return must(time.Parse(time.RFC3339, at))(t).UTC().String() })
+}
+
+func fieldsOf(t *testing.T, line string) (fields map[string]any) {
+	t.Helper()
 	if err := json.Unmarshal([]byte(line), &fields); err != nil {
 		t.Fatal(err)
 	}

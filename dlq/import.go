@@ -107,10 +107,12 @@ func (l *line) record(st *store.Store) (*store.Record, error) {
 	r.SetPayload(string(payload))
 
 	// Under another id than it was exported with it is another task, and the ref is not its own.
-	if r.Ref = l.ID; l.Ref != "" && cmp.Or(r.GivenID, l.Ref) == l.ID {
-		r.Ref = l.Ref
+	exportedID := cmp.Or(r.GivenID, l.Ref)
+	r.Ref, r.GivenID = l.ID, ""
+	if exportedID == l.ID {
+		r.Ref = cmp.Or(l.Ref, l.ID)
 	}
-	if r.GivenID = ""; r.Ref != l.ID || !r.FitsRef(r.Ref) {
+	if r.Ref != l.ID || !r.FitsRef(r.Ref) {
 		r.GivenID = l.ID
 	}
 	if !r.FitsRef(r.Ref) {

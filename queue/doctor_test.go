@@ -70,7 +70,7 @@ func TestDoctorOnlyWarnsAboutABusyQueue(t *testing.T) {
 	}
 }
 
-func TestStatsWorkersAndHistoryShowTheQueue(t *testing.T) {
+func TestStatsWorkersAndMinutesShowTheQueue(t *testing.T) {
 	t.Parallel()
 	rig.Each(t, func(t *testing.T, r *rig.Rig) {
 		w := r.Worker(worker.Config{Concurrency: 1, Name: "solo"})

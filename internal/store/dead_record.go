@@ -12,8 +12,8 @@ func (r *Record) Edit(payload string) {
 }
 
 // Bare returns the record's stored form without the parts that an export shows
-// in plain. It carries every other field but the task's place in a flow, and the
-// given id too, which tells whether the one in plain was changed.
+// in plain, and without the task's place in a flow. It keeps the given id, which
+// tells whether the one in plain was changed.
 func (r *Record) Bare() string {
 	bare := *r
 	bare.Kind, bare.Token, bare.Headers = "", "", nil
